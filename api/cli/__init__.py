@@ -1,0 +1,66 @@
+"""The command line: one module per command, each a thin shell over the function of the same name.
+
+A command's module has ``configure(parser)``, which declares its arguments, and ``execute(arguments)``,
+which receives those that were given as a dict and may return an exit status.
+"""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..storage.errors import HalocutError, InputError
+from ..storage.location import redact
+
+COMMANDS = {
+    "partition": "cut a graph into parts: the whole job",
+    "assign": "only choose each node's part, and write that as text files",
+    "verify": "check a store, and optionally compare it with its input",
+    "inspect": "show each part's nodes, HALO, edges, cut and size",
+    "export": "write a store in another framework's format",
+    "dispatch": "chunked input to DGL's files, with the flags of dispatch_data.py",
+    "generate": "write a synthetic graph of any size, in the chunked format",
+}
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    """The parser, with only the chosen command's module loaded."""
+    parser = argparse.ArgumentParser(
+        prog="halocut", description="Partition graphs that are too large for memory, for GNN training."
+    )
+    parser.add_argument("--version", action="version", version=f"halocut {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=summary, argument_default=argparse.SUPPRESS, allow_abbrev=False
+        )
+        if name == chosen:
+            import_module(f".{name}", __name__).configure(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    arguments = vars(build_parser(words[0] if words else None).parse_args(words))
+    command = import_module(f".{arguments.pop('command')}", __name__)
+    log, handler = logging.getLogger("halocut"), logging.StreamHandler(sys.stderr)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO if arguments.get("progress", True) else logging.WARNING)
+    try:
+        return int(command.execute(arguments) or DONE)
+    except BrokenPipeError:
+        # The reader of our output left, as `head` does; keep the final flush quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (HalocutError, OSError) as error:
+        print(f"halocut: error: {redact(str(error))}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except KeyboardInterrupt:
+        print("halocut: interrupted. Run the same command again to continue.", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        log.removeHandler(handler)

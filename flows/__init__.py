@@ -1,0 +1,1 @@
+"""Plans and Dask graphs: what runs, in what order, under what budget."""

@@ -1,0 +1,1 @@
+"""Schema, errors, readers and stored formats."""

@@ -1,0 +1,1 @@
+"""The functions that workers run, and their pure array kernels."""

@@ -1,0 +1,36 @@
+"""The one way in which kernels are compiled."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, without the GIL, and keep the result on disk.
+
+    numba notices changes to a kernel's own file only, so kernels call no kernel of another file.
+    """
+    try:
+        return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+    except RuntimeError:  # neither the installation nor the user's cache folder is writable
+        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.told = True
+            logging.getLogger(__name__).info("Compiling kernels. This happens once after installing.")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing is said at the end: the progress display moves on."""
+
+
+event.register("numba:compile", _CompileNotice())
