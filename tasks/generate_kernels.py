@@ -11,7 +11,8 @@ from .jit import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_FIRST_INVERSE, _SECOND_INVERSE = (np.uint64(pow(int(odd), -1, 1 << 64)) for odd in (_FIRST, _SECOND))
+_ROUNDS = (_FIRST, _SECOND, _GOLDEN, _FIRST)
+_ROUNDS_UNDONE = tuple(np.uint64(pow(int(odd), -1, 1 << 64)) for odd in reversed(_ROUNDS))
 
 
 @kernel
@@ -76,12 +77,12 @@ def permute(values: NDArray[np.int64], key: np.uint64, count: int, inverse: bool
                 row = pending[slot]
                 value = np.uint64(values[row])
                 if inverse:
-                    value = (value ^ (value >> shift)) * _SECOND_INVERSE & mask
-                    value = ((value ^ (value >> shift)) * _FIRST_INVERSE - key) & mask
+                    for undo in _ROUNDS_UNDONE:
+                        value = ((value ^ (value >> shift)) * undo - key) & mask
                 else:
-                    value = (value + key) * _FIRST & mask
-                    value = (value ^ (value >> shift)) * _SECOND & mask
-                    value ^= value >> shift
+                    for odd in _ROUNDS:
+                        value = (value + key) * odd & mask
+                        value ^= value >> shift
                 values[row] = value
                 pending[again] = row
                 again += values[row] >= count
