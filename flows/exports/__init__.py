@@ -1,0 +1,1 @@
+"""Exports: one module per format plans the files, and ``driver`` writes them."""

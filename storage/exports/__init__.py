@@ -1,0 +1,1 @@
+"""File formats of other frameworks, written as streams and without those frameworks."""

@@ -1,0 +1,17 @@
+"""Writes an export's files."""
+
+from collections.abc import Callable, Sequence
+from typing import BinaryIO
+
+from ...storage.location import Location
+
+# Streams one file's content in little memory. It travels to workers, so it must be picklable.
+Writer = Callable[[BinaryIO], None]
+
+
+def write_files(files: Sequence[tuple[Location, Writer]]) -> list[int]:
+    """Returns the size of each."""
+    for location, writer in files:
+        with location.create() as file:
+            writer(file)
+    return [location.size() for location, _ in files]
