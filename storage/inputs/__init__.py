@@ -1,0 +1,1 @@
+"""Recognising and reading the files and objects that users bring."""

@@ -1,0 +1,114 @@
+"""From a path, folder, glob or URL to the tables that it names."""
+
+import glob
+import re
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from ..errors import InputError
+from ..location import Location
+from . import npy, parquet
+from .headers import UnclearHeader
+from .options import InputOptions
+from .sniffing import Hints, open_text
+from .tabular import Tabular
+
+MAX_FOLDER_DEPTH = 16
+_REMOTE_THREADS = 16
+# What Spark, Hadoop, editors and publishers leave beside the data.
+_SIDE_FILE = re.compile(r"[._].*|.*(\.crc|\.md|~|_\$folder\$)|(readme|licen[cs]e)(\..*)?", re.IGNORECASE)
+
+
+def resolve(folder: Location, path: str) -> Location:
+    """`path` as a metadata file in `folder` means it."""
+    if "://" in path or path.startswith(("/", "~")):
+        return Location.of(path)
+    for step in path.split("/"):
+        folder = (
+            folder if step in ("", ".") else folder.parent if step == ".." and not folder.is_local else folder / step
+        )
+    return folder
+
+
+def _natural(location: Location) -> list[str | int]:
+    """Orders part-10 after part-9."""
+    return [int(piece) if odd % 2 else piece for odd, piece in enumerate(re.split(r"([0-9]+)", location.url))]
+
+
+def _matches(pattern: Location) -> list[Location]:
+    if pattern.is_local:
+        return [Location(path) for path in glob.glob(pattern.url, recursive=True)]
+    filesystem, path = pattern.filesystem()
+    prefix = pattern.url.removesuffix(path)
+    return [Location(prefix + found) for found in filesystem.glob(path)]
+
+
+def expand(location: Location, depth: int = 0) -> list[Location]:
+    """The data files that a file, folder or glob stands for, in natural order."""
+    if location.is_folder():
+        found = [location / name for name in location.names()]
+    elif location.exists():
+        return [location]
+    elif not (glob.has_magic(location.url) and (found := _matches(location))):
+        raise InputError(f"{location} does not exist. Check the path.")
+    if depth > MAX_FOLDER_DEPTH:
+        raise InputError(f"{location} lies more than {MAX_FOLDER_DEPTH} folders deep. Name the files with a glob.")
+    kept = sorted((each for each in found if not _SIDE_FILE.fullmatch(each.name)), key=_natural)
+    files = [file for each in kept for file in expand(each, depth + 1)]
+    if not files and not depth and not any(each.name == "_SUCCESS" for each in found):
+        raise InputError(f"{location} holds no data files. Check the path.")
+    return files
+
+
+def open_table(location: Location, options: InputOptions, hints: Hints, kind: str | None = None) -> Tabular:
+    """A file as a table. Its `kind` (csv, numpy or parquet) follows from its first bytes unless it is given."""
+    try:
+        with location.open() as file:
+            head = file.read(8)
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{location} cannot be read ({error.strerror}). Check the path and its permissions.") from None
+    suffix = location.name.lower().rpartition(".")[2]
+    if head.startswith(npy.MAGIC) or kind == "numpy" or (kind is None and suffix == "npy"):
+        return npy.open_npy(location)
+    if head.startswith(parquet.MAGIC + b"\x15") or kind == "parquet" or (kind is None and suffix in ("parquet", "pq")):
+        return parquet.open_parquet(location)
+    return open_text(location, options, hints)
+
+
+def open_tables(
+    locations: Iterable[Location], options: InputOptions, hints: Hints, kind: str | None = None
+) -> list[Tabular]:
+    """The tables in files, folders and globs, in order."""
+
+    def attempt(file: Location) -> Tabular | UnclearHeader:
+        try:
+            return open_table(file, options, hints, kind)
+        except UnclearHeader as unclear:
+            return unclear
+
+    files = [file for location in locations for file in expand(location)]
+    if all(file.is_local for file in files):
+        opened = list(map(attempt, files))
+    else:
+        with ThreadPoolExecutor(_REMOTE_THREADS) as pool:
+            opened = list(pool.map(attempt, files))
+    clear = [table for table in opened if isinstance(table, Tabular) and table.types]
+    return [
+        table if isinstance(table, Tabular) else _like_the_others(file, table, clear, options, hints)
+        for file, table in zip(files, opened, strict=True)
+    ]
+
+
+def _like_the_others(
+    file: Location, unclear: UnclearHeader, others: Sequence[Tabular], options: InputOptions, hints: Hints
+) -> Tabular:
+    """A file's first row is a header if it is that of the other files."""
+    if not others:
+        raise InputError(str(unclear))
+    headed = open_text(file, replace(options, header="yes"), hints)
+    if any(headed.names == other.names for other in others):
+        return headed
+    if all(other.names for other in others[:2]) and len(others) > 1:
+        raise InputError(str(unclear))
+    return open_text(file, replace(options, header="no"), hints)

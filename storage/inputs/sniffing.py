@@ -1,0 +1,199 @@
+"""Works out, from the start of a text file, its delimiter, where its rows begin, and its header."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from ..errors import InputError
+from ..location import Location
+from .headers import NUMBER, UnclearHeader, count_preamble
+from .options import InputOptions
+from .streams import MAX_LINE_BYTES, TextStream, compression_of
+from .text import Dialect, TextTable, reads_like_a_row, unclear_comment
+from .values import MISSING, TIME_TYPES, ArrowType
+
+SAMPLE_BYTES = 1 << 16
+SAMPLE_LINES = 1000
+SAMPLE_CELLS = 30_000
+COMPRESSION_RATIO = 4  # a guess, for planning only
+DELIMITERS = "\t|;, "  # of two that fit equally well, the first is less likely to be part of a value
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?(Z|[+-]\d\d:?(\d\d)?)?)?")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the caller knows of a text file beyond the user's options."""
+
+    delimiter: str | None = None  # as a metadata file declares it
+    numeric: bool = False  # whether every value is a number
+    names: tuple[str, ...] = ()  # columns that were asked for by name
+    single: bool = False  # whether one column is likely, so that spaces may be part of its values
+
+
+class _Line(NamedTuple):
+    number: int
+    start: int
+    stop: int
+    text: str
+
+
+def parse_delimiter(origin: object, text: object) -> str:
+    delimiter = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}.get(str(text).lower(), text)
+    if not isinstance(delimiter, str) or len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+        raise InputError(f"{origin} gives {text!r} as the delimiter. Give one ASCII character, tab or space.")
+    return delimiter
+
+
+def _read_sample(stream: TextStream, skipped: int, comments: bytes) -> tuple[bytes, bool]:
+    """Whole lines from the start, enough to hold some rows, and whether they are all there is."""
+    size = SAMPLE_BYTES
+    while True:
+        with stream.open() as file:
+            data = file.read(size)
+        if b"\0" in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise InputError(
+                f"{stream.location} is not {stream.encoding} text, Parquet or .npy. If it is an archive, unpack it; "
+                "if it is text in another encoding, name that, as in --encoding utf-16."
+            )
+        if len(data) < size:
+            return data, True
+        *lines, last = data.splitlines(keepends=True)
+        if len(last) > MAX_LINE_BYTES:
+            raise stream.too_long(len(data) - len(last))
+        rows = sum(line.lstrip()[:1] not in comments for line in lines[skipped:])
+        if rows >= 16 or (rows >= 2 and size > MAX_LINE_BYTES):
+            return data[: -len(last)], False
+        size *= 4
+
+
+def _lines(data: bytes, skipped: int) -> list[_Line]:
+    """The lines that are not blank."""
+    lines, start = [], len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+    for number, line in enumerate(data[start:].splitlines(keepends=True), 1):
+        if number > skipped and line.strip(b" \t\r\n,;|"):
+            lines.append(_Line(number, start, start + len(line), line.rstrip(b"\r\n").decode(errors="surrogateescape")))
+        start += len(line)
+    return lines
+
+
+def _split(lines: Sequence[_Line], delimiter: str) -> list[tuple[_Line, list[str]]]:
+    """Each row's first line and values."""
+    texts = (line.text.replace("\t", " ").strip() if delimiter == " " else line.text for line in lines)
+    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+    rows, used, cells = [], 0, 0
+    while used < len(lines) and (cells < SAMPLE_CELLS or len(rows) < 16):
+        try:
+            fields = next(reader)
+        except csv.Error:  # a value beyond the csv module's limit, which Arrow does not share
+            fields = lines[used].text.split(delimiter)
+        rows.append((lines[used], [field.strip() for field in fields]))
+        used, cells = reader.line_num, cells + len(fields)
+    return rows
+
+
+def _width(rows: Sequence[tuple[_Line, list[str]]]) -> tuple[int, int]:
+    """The most common number of values in a row, and how many rows have it. Titles come first, so later rows win."""
+    return Counter(len(fields) for _, fields in reversed(rows)).most_common(1)[0]
+
+
+def _recognise_delimiter(lines: Sequence[_Line], hints: Hints) -> str:
+    scores = {}
+    for delimiter in DELIMITERS.rstrip(" " if hints.single else ""):
+        if any(delimiter in line.text for line in lines):
+            rows = _split(lines, delimiter)
+            width, fitting = _width(rows)
+            if (
+                delimiter == "\t"
+                and width > 1
+                and any(" " in f and all(map(NUMBER.fullmatch, f.split())) for _, row in rows for f in row[:2])
+            ):
+                continue
+            if width > 1:
+                starts_with_number = sum(NUMBER.fullmatch(fields[0]) is not None for _, fields in rows) > len(rows) / 2
+                scores[delimiter] = (fitting / len(rows), starts_with_number)
+    best = max(scores, key=lambda delimiter: scores[delimiter], default=",")
+    # A title or one bad line may happen to have as many words as the rows have values.
+    if best == " " and not scores[best][1]:
+        return next((other for other in scores if scores[other][0] >= 0.5), best)
+    return best
+
+
+def _column_type(values: Sequence[str]) -> ArrowType:
+    present = [value for value in values if value not in MISSING]
+    if not present:
+        return pa.null()
+    numbers = [value for value in present if NUMBER.fullmatch(value)]
+    # A stray word among numbers is a fault to report, and no reason to read them all as labels.
+    if len(numbers) > 0.9 * len(present):
+        return pa.int64() if all(value.lstrip("+-").isdigit() for value in numbers) else pa.float64()
+    if all(value.lower() in ("true", "false") for value in present):
+        return pa.bool_()
+    return TIME_TYPES[0] if all(map(_TIME.fullmatch, present)) else pa.string()
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except LookupError:
+        raise InputError(f"--encoding is {name!r}, which is unknown. Name one like utf-8, utf-16 or cp1252.") from None
+
+
+def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTable:
+    with location.open() as file:
+        stream = TextStream(location, compression_of(file.read(8)), _encoding(options.encoding))
+    comments = {None: "#%", "none": ""}.get(options.comments, options.comments or "")
+    data, complete = _read_sample(stream, options.skip_lines, comments.encode())
+    lines = _lines(data, options.skip_lines)
+    delimiter = hints.delimiter or (options.delimiter and parse_delimiter("--delimiter", options.delimiter))
+    if lines and (declared := re.fullmatch(r"sep=(.)", lines[0].text)):  # as Excel reads and writes
+        delimiter, lines = delimiter or parse_delimiter(location, declared[1]), lines[1:]
+    remarks = [line for line in lines if line.text.lstrip()[:1] in comments]
+    lines = [line for line in lines if line.text.lstrip()[:1] not in comments]
+    delimiter = delimiter or _recognise_delimiter(lines[:100], hints)
+    rows = _split(lines[:SAMPLE_LINES], delimiter)
+    width = _width(rows)[0] if rows else 0
+
+    try:
+        titles, has_header = count_preamble(
+            [fields for _, fields in rows], width, options.header, hints.numeric, hints.names
+        )
+    except UnclearHeader as unclear:
+        line = rows[unclear.row][0]
+        raise UnclearHeader(
+            f"{location}, line {line.number}: {line.text[:80]!r} may be a header or a row. "
+            "Say which, with --header yes or --header no.",
+            unclear.row,
+        ) from None
+    body = [fields for _, fields in rows[titles + has_header :] if len(fields) == width]
+    types = tuple(_column_type(column) for column in zip(*body, strict=True)) if body else (pa.null(),) * width
+    if hints.numeric:
+        types = tuple(pa.int64() if kind == pa.string() else kind for kind in types)
+    sure = options.comments is not None or hints.numeric or (bool(body) and types[0] != pa.string())
+    for line in () if sure else remarks:
+        if reads_like_a_row(_bytes(line), delimiter.encode(), width or len(_split([line], delimiter)[0][1])):
+            raise unclear_comment(f"{location}, line {line.number}", repr(line.text[:80]))
+
+    newline = b"\r" if b"\r" in data and b"\n" not in data else b"\n"
+    header = _bytes(rows[titles][0]) if has_header else b""
+    dialect = Dialect(delimiter.encode(), newline, width, comments.encode(), sure, header)
+    rest = rows[titles + has_header :]
+    start = rest[0][0].start if rest else len(data)
+    size = len(data) if complete else max(len(data), location.size() * (COMPRESSION_RATIO if stream.compression else 1))
+    count = (len(lines) - titles - has_header) * (size - start) // max(1, len(data) - start)
+    names = tuple(rows[titles][1]) if has_header else None
+    sample = tuple(map(tuple, body)) if width == 3 and pa.string() in types else ()
+    exact = complete and not rest
+    return TextTable(
+        str(location), location, location.stamp(), names, types, count, exact, stream, dialect, start, size, sample
+    )
+
+
+def _bytes(line: _Line) -> bytes:
+    return line.text.encode(errors="surrogateescape")

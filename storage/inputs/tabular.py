@@ -1,0 +1,75 @@
+"""The one interface through which rows and columns are read, whatever holds them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..location import Location
+from ..rows import Piece
+from .values import ArrowArray, ArrowType, element_type, numpy_dtype
+
+
+class Slice(NamedTuple):
+    """A stretch of a table that one task can read alone, in units of the table's choosing."""
+
+    start: int
+    stop: int
+    size: int  # about how many bytes it decodes to
+
+
+class SplitInQuotes(Exception):
+    """A slice of text seems to start or end within a quoted value, so the file must be read in one go."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tabular(ABC):
+    """A file or an object in memory with rows and columns. It is picklable, and holds no open file."""
+
+    label: str  # what messages call it
+    location: Location | None
+    stamp: str  # changes whenever the content does
+    names: tuple[str, ...] | None  # None if columns have positions only
+    types: tuple[ArrowType, ...]  # for text, as its first rows suggest
+    rows: int
+    exact: bool  # whether `rows` is a count, and not an estimate
+
+    typed: ClassVar[bool] = True  # whether `types` hold for every row
+
+    @property
+    def is_empty(self) -> bool:
+        return self.exact and not self.rows
+
+    @property
+    def layout(self) -> str:
+        """How it is understood, in a few words."""
+        return "table"
+
+    def column_name(self, column: int) -> str:
+        return f"column {self.names[column]!r}" if self.names else f"column {column}"
+
+    def dtype(self, column: int) -> np.dtype[Any] | None:
+        """The dtype of a column's numbers, if it has any."""
+        return numpy_dtype(element_type(self.types[column]))
+
+    def row_shape(self, columns: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape of the values that `columns` hold in one row."""
+        return (len(columns),) if len(columns) != 1 else ()
+
+    def pieces(self, columns: tuple[int, ...], most_bytes: int, fill: float | None) -> list[Piece] | None:
+        """Numeric `columns` as pieces that are read in place, if that takes at most `most_bytes` at a time."""
+        return None
+
+    @abstractmethod
+    def slices(self, columns: tuple[int, ...], most_bytes: int) -> list[Slice]:
+        """Slices that cover the table in order, each of about `most_bytes` where it can be split."""
+
+    @abstractmethod
+    def batches(self, part: Slice, columns: Mapping[int, bool], most_bytes: int) -> Iterator[dict[int, ArrowArray]]:
+        """The `columns` of a slice, a few rows at a time. Those marked True hold numbers, so text may be parsed."""
+
+    def locate(self, part: Slice, row: int) -> str:
+        """Where a user finds a row of a slice."""
+        return f"{self.label}, row {part.start + row + 1:,}"

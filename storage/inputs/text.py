@@ -1,0 +1,224 @@
+"""Delimited text, parsed by Arrow one block of lines at a time."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from ..errors import InputError
+from ..rows import ranges
+from .streams import TextStream
+from .tabular import Slice, SplitInQuotes, Tabular
+from .values import ArrowArray, ArrowType, whole
+
+_DELIMITER_NAMES = {b" ": "whitespace", b"\t": "tabs", b",": "commas"}
+_LOCATING_BYTES = 1 << 20
+_QUOTED = rb'"(?:[^"]++|"")*+"'
+
+
+class UnclearComment(Exception):
+    """A line starts like a comment and reads like a row."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: bytes  # a space stands for any run of spaces and tabs
+    newline: bytes
+    width: int
+    comments: bytes  # the characters that start a comment line
+    sure_of_comments: bool  # False if a value in the first column may start with one of them too
+    header: bytes = b""  # the header line, which files that were joined together repeat
+
+    def parse(self, data: bytes, types: Mapping[int, ArrowType]) -> Any:
+        names = [str(column) for column in range(self.width)]
+        wanted = {str(column): kind for column, kind in types.items()}
+        return csv.read_csv(
+            pa.BufferReader(data or b"\n"),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + 2, column_names=names),
+            csv.ParseOptions(delimiter=self.delimiter.decode()),
+            csv.ConvertOptions(column_types=wanted, include_columns=list(wanted), null_values=[]),
+        )
+
+    def parse_text(self, data: bytes, columns: Mapping[int, Any]) -> Any:
+        return self.parse(self.tidy(data), dict.fromkeys(columns, pa.large_binary()))
+
+    def has_comments(self, data: bytes) -> bool:
+        return any(mark in data for mark in self.comments)
+
+    def tidy(self, data: bytes) -> bytes:
+        """Without what Arrow does not know: comments, padding, rows of empty cells and repeated headers."""
+        if self.has_comments(data):
+            data = self._outside_quotes(
+                rb"(?<![^\r\n])[ \t]*[" + re.escape(self.comments) + rb"][^\r\n]*", data, self._comment
+            )
+        if self.header and self.header in data:
+            data = self._outside_quotes(
+                rb"(?<![^\r\n])(?:\xef\xbb\xbf)?" + re.escape(self.header) + rb"(?![^\r\n])", data
+            )
+        if b" " in data or (b"\t" in data and self.delimiter != b"\t"):
+            data = self._trim(data)
+        codes = np.frombuffer(data, np.uint8)
+        if (
+            data.startswith(self.delimiter)
+            or ((codes[:-1] == self.newline[0]) & (codes[1:] == self.delimiter[0])).any()
+        ):
+            data = self._outside_quotes(rb"(?<![^\r\n])" + re.escape(self.delimiter) + rb"+(?![^\r\n])", data)
+        return data
+
+    def _comment(self, line: bytes) -> bytes:
+        if not self.sure_of_comments and reads_like_a_row(line, self.delimiter, self.width):
+            raise UnclearComment
+        return b""
+
+    def _outside_quotes(self, pattern: bytes, data: bytes, replace: Callable[[bytes], bytes] = lambda _: b"") -> bytes:
+        if b'"' not in data:
+            return re.sub(pattern, lambda match: replace(match[0]), data)
+        quoted = rb"((?<![^\r\n \t" + re.escape(self.delimiter) + rb"])" + _QUOTED + rb")|"
+        return re.sub(quoted + pattern, lambda match: match[1] or replace(match[0]), data)
+
+    def _trim(self, data: bytes) -> bytes:
+        """Drop the blanks around values, and leave one space where blanks are the delimiter."""
+        spaced = self.delimiter == b" "
+        codes = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+        blank = (codes == 32) | ((codes == 9) & (self.delimiter != b"\t"))
+        edge = (codes == 10) | (codes == 13) | (codes == self.delimiter[0])
+        if not ((blank[1:] & edge[:-1]).any() or (blank[:-1] & edge[1:]).any() or (spaced and b"\t" in data)):
+            return data
+        if b'"' in data:
+            blanks = b" " if self.delimiter == b"\t" else b" \t"
+            inside = rb"[^\r\n" + re.escape(self.delimiter) + blanks + rb"]"
+            if spaced:
+                data = self._outside_quotes(rb"[ \t]+", data, lambda _: b" ")
+                inside = rb"[^\r\n]"
+            around = rb"(?<!%b)(?<![%b])[%b]++|[%b]++(?!%b)" % (inside, blanks, blanks, blanks, inside)
+            return self._outside_quotes(around, data)
+        changes = np.flatnonzero(blank[1:] != blank[:-1]) + 1
+        starts, stops = changes[::2], changes[1::2]
+        inner = ~(edge[starts - 1] | edge[stops])
+        keep = ~blank
+        if spaced:
+            keep[starts[inner]] = True
+            return codes[keep].tobytes().replace(b"\t", b" ")
+        keep[blank] = np.repeat(inner, stops - starts)
+        return codes[keep].tobytes()
+
+
+def reads_like_a_row(line: bytes, delimiter: bytes, width: int) -> bool:
+    """Whether a line that starts with a comment character could be a row whose first value is, say, a hashtag."""
+    fields = line.split(None if delimiter == b" " else delimiter)
+    return len(fields) == width and re.match(rb"\s*\S[^\s#%]", fields[0]) is not None
+
+
+@dataclass(frozen=True, eq=False)
+class TextTable(Tabular):
+    stream: TextStream
+    dialect: Dialect
+    start: int  # where the rows begin
+    size: int  # of the text; an estimate if it is compressed
+    sample: tuple[tuple[str, ...], ...] = ()  # the first rows, of a narrow table
+
+    typed: ClassVar[bool] = False
+
+    @property
+    def layout(self) -> str:
+        delimiter = _DELIMITER_NAMES.get(self.dialect.delimiter, repr(self.dialect.delimiter.decode()))
+        return f"text separated by {delimiter}, {'with a' if self.dialect.header else 'no'} header"
+
+    def slices(self, columns: tuple[int, ...], most_bytes: int) -> list[Slice]:
+        """Slices are by byte, and hold the lines that start in them. A stop of -1 is the end of the file."""
+        length = max(1, self.size - self.start)
+        bounds = ranges(length, most_bytes if self.stream.can_seek else length)
+        return [Slice(self.start + a, self.start + b if b < length else -1, b - a) for a, b in bounds]
+
+    def batches(self, part: Slice, columns: Mapping[int, bool], most_bytes: int) -> Iterator[dict[int, ArrowArray]]:
+        quick = {
+            c: self.types[c] if numeric and _is_number(self.types[c]) else pa.large_binary()
+            for c, numeric in columns.items()
+        }
+        for offset, data in self._blocks(part, most_bytes):
+            try:
+                table = self._parse(data, quick)
+            except (pa.ArrowInvalid, UnclearComment):
+                if part.start > self.start and b'"' in data:
+                    raise SplitInQuotes from None
+                raise self._bad_line(offset, data) from None
+            if table.num_rows:
+                yield {column: whole(values) for column, values in zip(columns, table.columns, strict=True)}
+
+    def locate(self, part: Slice, row: int) -> str:
+        for offset, data in self._blocks(part, _LOCATING_BYTES):
+            if row < (count := self._count_rows(data)):
+                return self._find_line(offset, data, lambda rows, row=row: rows > row)[0]  # type: ignore[misc]
+            row -= count
+        return self.label
+
+    def _blocks(self, part: Slice, size: int) -> Iterator[tuple[int, bytes]]:
+        newline = self.dialect.newline
+        start = self.stream.line_start(part.start, newline) if part.start > self.start else part.start
+        stop = None if part.stop < 0 else self.stream.line_start(part.stop, newline)
+        return self.stream.blocks(start, stop, size, newline, self.dialect.delimiter)
+
+    def _parse(self, data: bytes, types: Mapping[int, ArrowType]) -> Any:
+        """Numbers where Arrow reads them rightly at once, or else text for a closer look."""
+        dialect = self.dialect
+        numeric = [_is_number(kind) for kind in types.values()]
+        if not any(numeric) or ((b"x" in data or b"X" in data) and re.search(rb"0[xX]", data)):
+            return dialect.parse_text(data, types)
+        if all(numeric) and len(types) == dialect.width and not (dialect.header and dialect.header in data):
+            with suppress(pa.ArrowInvalid):  # anything that needs tidying fails to be a number
+                return dialect.parse(data, types)
+        with suppress(pa.ArrowInvalid):
+            return dialect.parse(dialect.tidy(data), types)
+        return dialect.parse_text(data, types)
+
+    def _count_rows(self, data: bytes) -> int:
+        """The rows in `data`, or more than any table has if it has a bad line."""
+        try:
+            return int(self.dialect.parse_text(data, {0: False}).num_rows)
+        except (pa.ArrowInvalid, UnclearComment):
+            return 1 << 63
+
+    def _find_line(self, offset: int, data: bytes, reached: Callable[[int], bool]) -> tuple[str, bytes]:
+        """The place and text of the line with which the count of rows is first `reached`."""
+        newline = self.dialect.newline
+        lines = data.split(newline)
+        # A line within a quoted value cannot end a row.
+        inside = {
+            n
+            for match in re.finditer(_QUOTED, data)
+            if newline in match[0]
+            for n in range(data.count(newline, 0, match.start()), data.count(newline, 0, match.end()))
+        }
+        ends = [number for number in range(len(lines)) if number not in inside]
+        found = bisect_left(
+            ends, True, key=lambda end: reached(self._count_rows(newline.join(lines[: end + 1]) + newline))
+        )
+        number = ends[found - 1] + 1 if found else 0
+        line = self.stream.count_lines(offset, newline) + number + 1
+        return f"{self.label}, line {line:,}", lines[min(number, len(lines) - 1)].strip()
+
+    def _bad_line(self, offset: int, data: bytes) -> InputError:
+        place, line = self._find_line(offset, data, lambda rows: rows == 1 << 63)
+        shown = repr(line.decode(errors="replace")[:80])
+        if line[:1] and line[:1] in self.dialect.comments:
+            return unclear_comment(place, shown)
+        return InputError(
+            f"{place}: {shown} does not have the {self.dialect.width} column{'s' * (self.dialect.width > 1)} of the "
+            f"other rows ({self.layout}). Correct or remove the line; if the file is cut off, copy it again."
+        )
+
+
+def unclear_comment(place: str, shown: str) -> InputError:
+    return InputError(
+        f"{place}: {shown} may be a comment or a row. Say which, with --comments '#%' or --comments none."
+    )
+
+
+def _is_number(kind: ArrowType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))

@@ -1,0 +1,1 @@
+"""Tasks that parse input into scratch and make its IDs dense."""
