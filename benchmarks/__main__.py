@@ -46,9 +46,12 @@ def choose(suite: Suite, patterns: list[str], skipped: list[str], peers: str) ->
     def matches(case: Case, among: list[str]) -> bool:
         return any(fnmatch(case.name, pattern) for pattern in among)
 
+    def wanted(case: Case) -> bool:
+        left_out = (peers == "none" and case.is_peer) or (peers == "main" and case.on_request)
+        return not left_out and not matches(case, skipped)
+
     def with_needs(cases: list[Case]) -> list[Case]:
-        unwanted = {"none": lambda case: case.is_peer, "main": lambda case: case.on_request, "all": lambda _: False}
-        kept = (case for case in cases if not matches(case, skipped) and not unwanted[peers](case))
+        kept = filter(wanted, cases)
         return list(dict.fromkeys(each for case in kept for each in (*with_needs(case.needs()), case)))
 
     everything = with_needs(suite.cases)

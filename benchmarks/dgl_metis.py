@@ -56,7 +56,7 @@ def cut(graph: Any, input_ids: Any, config: dict[str, Any]) -> float:
     crossing = 0
     for etype in graph.canonical_etypes:
         sources, destinations = (end.numpy() for end in graph.edges(etype=etype))
-        crossing += np.count_nonzero(owners[etype[0]][sources] != owners[etype[2]][destinations])
+        crossing += int(np.count_nonzero(owners[etype[0]][sources] != owners[etype[2]][destinations]))
     return float(crossing / graph.num_edges())
 
 

@@ -15,7 +15,6 @@ from tempfile import TemporaryFile
 import psutil
 
 SAMPLE_SECONDS = 0.2
-SHOWN_ERROR_LINES = 3
 COPY_BYTES = 4 << 20
 
 
@@ -114,8 +113,9 @@ def measure(commands: Sequence[Command], timeout: float, servers: Sequence[int] 
             process.returncode, seconds = os.waitstatus_to_exitcode(status), time.perf_counter() - start
             if process.returncode and not (command.last_output and command.last_output.exists()):
                 stderr.seek(0)
+                last_line = stderr.read().strip().rpartition("\n")[2]
                 reason = f"no end after {timeout:g} s" if seconds >= timeout else f"exit status {process.returncode}"
-                raise CaseError(f"{reason}: {' '.join(stderr.read().splitlines()[-SHOWN_ERROR_LINES:])}")
+                raise CaseError(f"{reason}: {last_line}")
             cpu_seconds += usage.ru_utime + usage.ru_stime
             largest = max(largest, usage.ru_maxrss * 1024)
         sampler.sample()

@@ -1,6 +1,7 @@
 """halocut's Python interface, one use per command, so that each is timed in a process of its own."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def look_ups(store: str) -> None:
 
 
 if __name__ == "__main__":
-    CALLS = {
+    CALLS: dict[str, Callable[..., None]] = {
         "partition": partition,
         "arrays": partition_arrays,
         "open": open_store,

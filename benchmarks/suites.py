@@ -82,20 +82,20 @@ def scale() -> Suite:
 
     given = Case("base-given", PRODUCTS, GIVEN, 1, predict=True)
     whole = Case("base-whole", PRODUCTS, WHOLE, 2, predict=True, with_cut=True)
-    # The billion edges come without features, so this is the like-for-like comparison.
+    # The billion edges come without features, so they are held against this too.
     bare = Case("base-bare", without_features(PRODUCTS), GIVEN, 1, predict=True)
     billion = PRODUCTS.but("1G edges, 40M nodes", nodes=40_000_000, edges=10**9, feature_width=0, files=64)
     hub = PRODUCTS.but("64M edges, half into one node, 2 parts", parts=2, hub_share=0.5, feature_width=0)
     isolated = PRODUCTS.but("200M nodes, 1,000 edges", nodes=200_000_000, edges=1000, feature_width=0)
     many_parts = PRODUCTS.but("products-like, 1,024 parts", parts=1024)
+    per_edge = time_per_edge_within(1.5, given), time_per_edge_within(1.5, bare)
     cases = [
         given,
-        bare,
         *verified("hub", hub, GIVEN, 1),
         *verified("isolated", isolated, GIVEN, 1),
         *verified("parts-1024", many_parts, GIVEN, 1, targets=(time_within(4, given),)),
         whole,
-        *verified("billion-given", billion, GIVEN, 4, targets=(time_per_edge_within(1.5, given),)),
+        *verified("billion-given", billion, GIVEN, 4, targets=per_edge),
         *verified("billion-whole", billion, WHOLE, 4, with_cut=True, targets=(time_per_edge_within(1.5, whole),)),
     ]
     return Suite(cases, seconds_per_case=0)
