@@ -34,6 +34,7 @@ from .values import (
 MAGIC = b"PAR1"
 KEPT_GROUPS = 3  # a task often walks sources, destinations and a feature side by side
 STREAM_BYTES = 1 << 20
+PAGE_BUFFER_BYTES = 1 << 16  # without one, Arrow reads each column into fresh memory first
 _SHAPE = re.compile(rb"\s*[(\[]\s*\d{1,19}(\s*,\s*\d{1,19}){0,31}\s*,?\s*[)\]]\s*")
 _recent = threading.local()
 
@@ -45,7 +46,7 @@ def _footer(location: Location, stamp: str) -> Any:
 
 
 @contextmanager
-def _reader(location: Location, stamp: str, buffer_size: int = 0) -> Iterator[Any]:
+def _reader(location: Location, stamp: str, buffer_size: int) -> Iterator[Any]:
     """Arrow's lower-level reader, which takes columns by position: their names may repeat or hold dots."""
     try:
         with pa.OSFile(location.url) if location.is_local else location.open() as file:
@@ -90,7 +91,7 @@ class RowGroup(Piece):
         return values[start:stop]
 
     def _decode(self) -> Array:
-        with _reader(self.location, self.stamp) as reader:
+        with _reader(self.location, self.stamp, PAGE_BUFFER_BYTES if self.location.is_local else 0) as reader:
             table = reader.read_row_group(self.number, column_indices=list(self.leaves), use_threads=False)
         try:
             return numbers([whole(column) for column in table.columns], self.row_shape, self.fill)
@@ -197,7 +198,7 @@ def _text_bytes(footer: Any, leaf: int) -> int:
 
 def open_parquet(location: Location) -> ParquetTable:
     stamp = location.stamp()
-    with _reader(location, stamp, 1 << 16) as reader:
+    with _reader(location, stamp, PAGE_BUFFER_BYTES) as reader:
         footer, schema = reader.metadata, reader.schema_arrow
         # pandas stores an index that is not a plain range as further columns, at the end.
         fields = [field for field in schema if not re.fullmatch(r"__index_level_\d+__", field.name)]

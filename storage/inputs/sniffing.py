@@ -18,7 +18,8 @@ from .streams import MAX_LINE_BYTES, TextStream, compression_of
 from .text import Dialect, TextTable, reads_like_a_row, unclear_comment
 from .values import MISSING, TIME_TYPES, ArrowType
 
-SAMPLE_BYTES = 1 << 16
+SAMPLE_BYTES = 1 << 15
+NUMERIC_SAMPLE_BYTES = 1 << 10  # a few rows of numbers tell as much as many
 SAMPLE_LINES = 1000
 SAMPLE_CELLS = 30_000
 COMPRESSION_RATIO = 4  # a guess, for planning only
@@ -50,9 +51,8 @@ def parse_delimiter(origin: object, text: object) -> str:
     return delimiter
 
 
-def _read_sample(stream: TextStream, skipped: int, comments: bytes) -> tuple[bytes, bool]:
+def _read_sample(stream: TextStream, size: int, skipped: int, comments: bytes) -> tuple[bytes, bool]:
     """Whole lines from the start, enough to hold some rows, and whether they are all there is."""
-    size = SAMPLE_BYTES
     while True:
         with stream.open() as file:
             data = file.read(size)
@@ -149,7 +149,7 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
     with location.open() as file:
         stream = TextStream(location, compression_of(file.read(8)), _encoding(options.encoding))
     comments = {None: "#%", "none": ""}.get(options.comments, options.comments or "")
-    data, complete = _read_sample(stream, options.skip_lines, comments.encode())
+    data, complete = _read_sample(stream, NUMERIC_SAMPLE_BYTES if hints.numeric else SAMPLE_BYTES, options.skip_lines, comments.encode())
     lines = _lines(data, options.skip_lines)
     delimiter = hints.delimiter or (options.delimiter and parse_delimiter("--delimiter", options.delimiter))
     if lines and (declared := re.fullmatch(r"sep=(.)", lines[0].text)):  # as Excel reads and writes

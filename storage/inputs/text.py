@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from .tabular import Slice, SplitInQuotes, Tabular
 from .values import ArrowArray, ArrowType, whole
 
 _DELIMITER_NAMES = {b" ": "whitespace", b"\t": "tabs", b",": "commas"}
-_LOCATING_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 19  # stays in the cache while it is parsed
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -41,7 +42,7 @@ class Dialect:
         return csv.read_csv(
             pa.BufferReader(data or b"\n"),
             csv.ReadOptions(use_threads=False, block_size=len(data) + 2, column_names=names),
-            csv.ParseOptions(delimiter=self.delimiter.decode()),
+            csv.ParseOptions(delimiter=self.delimiter.decode(), quote_char='"' if b'"' in data else False),
             csv.ConvertOptions(column_types=wanted, include_columns=list(wanted), null_values=[]),
         )
 
@@ -137,13 +138,11 @@ class TextTable(Tabular):
         return [Slice(self.start + a, self.start + b if b < length else -1, b - a) for a, b in bounds]
 
     def batches(self, part: Slice, columns: Mapping[int, bool], most_bytes: int) -> Iterator[dict[int, ArrowArray]]:
-        quick = {
-            c: self.types[c] if numeric and _is_number(self.types[c]) else pa.large_binary()
-            for c, numeric in columns.items()
-        }
+        attempts = self._attempts(columns)
+        most_bytes = min(most_bytes, max(_BLOCK_BYTES, 4096 * len(columns)))
         for offset, data in self._blocks(part, most_bytes):
             try:
-                table = self._parse(data, quick)
+                table = self._parse(data, attempts, columns)
             except (pa.ArrowInvalid, UnclearComment):
                 if part.start > self.start and b'"' in data:
                     raise SplitInQuotes from None
@@ -152,7 +151,7 @@ class TextTable(Tabular):
                 yield {column: whole(values) for column, values in zip(columns, table.columns, strict=True)}
 
     def locate(self, part: Slice, row: int) -> str:
-        for offset, data in self._blocks(part, _LOCATING_BYTES):
+        for offset, data in self._blocks(part, _BLOCK_BYTES):
             if row < (count := self._count_rows(data)):
                 return self._find_line(offset, data, lambda rows, row=row: rows > row)[0]  # type: ignore[misc]
             row -= count
@@ -164,18 +163,24 @@ class TextTable(Tabular):
         stop = None if part.stop < 0 else self.stream.line_start(part.stop, newline)
         return self.stream.blocks(start, stop, size, newline, self.dialect.delimiter)
 
-    def _parse(self, data: bytes, types: Mapping[int, ArrowType]) -> Any:
-        """Numbers where Arrow reads them rightly at once, or else text for a closer look."""
-        dialect = self.dialect
-        numeric = [_is_number(kind) for kind in types.values()]
-        if not any(numeric) or ((b"x" in data or b"X" in data) and re.search(rb"0[xX]", data)):
-            return dialect.parse_text(data, types)
-        if all(numeric) and len(types) == dialect.width and not (dialect.header and dialect.header in data):
-            with suppress(pa.ArrowInvalid):  # anything that needs tidying fails to be a number
-                return dialect.parse(data, types)
-        with suppress(pa.ArrowInvalid):
-            return dialect.parse(dialect.tidy(data), types)
-        return dialect.parse_text(data, types)
+    def _parse(self, data: bytes, attempts: list[Callable[[bytes], Any]], columns: Mapping[int, bool]) -> Any:
+        """Numbers by the first of `attempts` that works, or else text for a closer look."""
+        if not ((b"x" in data or b"X" in data) and re.search(rb"0[xX]", data)):  # Arrow reads 0x10 as 16
+            while attempts:
+                with suppress(pa.ArrowInvalid):
+                    return attempts[0](data)
+                del attempts[0]  # later blocks are likely to fail it too
+        return self.dialect.parse_text(data, columns)
+
+    def _attempts(self, columns: Mapping[int, bool]) -> list[Callable[[bytes], Any]]:
+        """Ways to have Arrow parse the numbers at once, the quickest first."""
+        numeric = {c: self.types[c] for c in columns if columns[c] and _is_number(self.types[c])}
+        types = {column: numeric.get(column, pa.large_binary()) for column in columns}
+        attempts: list[Callable[[bytes], Any]] = []
+        if len(numeric) == self.dialect.width:  # then whatever needs tidying fails to be a number
+            narrow = {column: pa.uint32() if kind == pa.int64() else kind for column, kind in types.items()}
+            attempts += [partial(self.dialect.parse, types=each) for each in (narrow, types)]
+        return [*attempts, lambda data: self.dialect.parse(self.dialect.tidy(data), types)] if numeric else []
 
     def _count_rows(self, data: bytes) -> int:
         """The rows in `data`, or more than any table has if it has a bad line."""
