@@ -15,6 +15,7 @@ _MODULE_OF = {
     "assign": "assigning",
     "dispatch": "dispatching",
     "export": "exporting",
+    "fetch": "fetching",
     "generate": "generating",
     "inspect": "inspecting",
     "open": "graph",
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from .dgl_api import partition_graph as partition_graph
     from .dispatching import dispatch as dispatch
     from .exporting import export as export
+    from .fetching import fetch as fetch
     from .generating import generate as generate
     from .graph import Graph as Graph
     from .graph import open as open

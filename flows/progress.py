@@ -17,6 +17,10 @@ class Progress:
         self._bars = visible and (sys.stderr.isatty() or "ipykernel" in sys.modules)
         self.seconds: dict[str, float] = defaultdict(float)
 
+    def say(self, text: str) -> None:
+        if self._visible:
+            print(text, file=sys.stderr)
+
     @contextmanager
     def stage(self, name: str, tasks: int, done: int) -> Iterator[Callable[[], None]]:
         """Yields the function to call as each task ends."""

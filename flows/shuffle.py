@@ -14,10 +14,15 @@ MAX_BUCKETS = 4096  # more would make the counting sort miss the cache at every 
 BUCKET_RECORDS = 1 << 15  # a bucket of this many sorts within the cache
 
 
-def dense_buckets(keys: int, records: int, block_records: int, cuts: Array | None = None) -> Buckets:
-    """Buckets for `records` with keys from 0 to before `keys`; none is wider than `block_records` keys."""
+def dense_buckets(
+    keys: int, records: int, block_records: int, cuts: Array | None = None, block_keys: int | None = None
+) -> Buckets:
+    """Buckets for `records` with keys from 0 to before `keys`, none wider than a block.
+
+    Unless `block_keys` is given, a block spans at most as many keys as it holds records.
+    """
     by_records = min(MAX_BUCKETS, 1 + 2 * records // max(1, min(BUCKET_RECORDS, block_records // 4)))
-    return Buckets.even(0, keys, max(by_records, 2 * keys // block_records + 1), cuts)
+    return Buckets.even(0, keys, max(by_records, 2 * keys // (block_keys or block_records) + 1), cuts)
 
 
 @dataclass(frozen=True)

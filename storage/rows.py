@@ -14,11 +14,12 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 PAGE_BYTES = 1 << 20
+NARROW_LIMIT = 2**31 - 1
 
 
 def index_dtype(largest: int) -> np.dtype[Any]:
     """The narrower of int32 and int64 that holds `largest`."""
-    return np.dtype(np.int32 if largest <= np.iinfo(np.int32).max else np.int64)
+    return np.dtype(np.int32 if largest <= NARROW_LIMIT else np.int64)
 
 
 def as_bytes(array: Array) -> NDArray[np.uint8]:
@@ -169,6 +170,19 @@ class Rows(np.lib.mixins.NDArrayOperatorsMixin):
         for start, stop in self.spans(most_rows):
             yield start, self.read(start, stop)
 
+    def stream(self, about_rows: int) -> Iterator[tuple[int, Array]]:
+        """Like `batches`, but in whole pages, so that none is read twice; a page may exceed `about_rows`."""
+        for (piece, first, last), start in zip(self.windows, self._starts, strict=False):
+            page = piece.page_rows() or 1
+            step = max(page, about_rows // page * page)
+            for low in range(first // page * page, last, step):
+                values = piece.read(max(low, first), min(low + step, last))
+                yield start + max(low - first, 0), values.astype(self.dtype, copy=False)
+
+    def rows_in(self, size: int) -> int:
+        """How many rows take `size` bytes; at least one."""
+        return max(1, size // max(1, self.row_bytes))
+
     def take(self, positions: Array) -> Array:
         """The rows at flat, valid `positions`, reading each page that holds any of them once."""
         result = np.empty((len(positions), *self.row_shape), self.dtype)
@@ -179,7 +193,7 @@ class Rows(np.lib.mixins.NDArrayOperatorsMixin):
             piece, first, _ = self.windows[number]
             wanted = (positions if chosen is None else positions[chosen]).astype(np.int64)
             wanted += first - self._starts[number]
-            step = piece.page_rows() or max(1, PAGE_BYTES // max(1, self.row_bytes))
+            step = piece.page_rows() or self.rows_in(PAGE_BYTES)
             for page, here in groups_of(wanted // step):
                 values = piece.read(page * step, min(page * step + step, len(piece)))
                 result[here if chosen is None else chosen[here]] = values[wanted[here] - page * step]
@@ -229,7 +243,7 @@ class Rows(np.lib.mixins.NDArrayOperatorsMixin):
         return np.where(positions < 0, positions + len(self), positions)
 
     def __iter__(self) -> Iterator[Any]:
-        for _, values in self.batches(max(1, PAGE_BYTES // max(1, self.row_bytes))):
+        for _, values in self.stream(self.rows_in(PAGE_BYTES)):
             yield from values
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -13,6 +13,7 @@ DEFAULT_NODE_TYPE = "_N"
 DEFAULT_EDGE_TYPE = "_N:_E:_N"
 MAX_PARTS = 65_536
 MAX_TYPES = 20_000
+MAX_RANGES = 1 << 22  # parts times types
 
 
 def fingerprint(*facts: Any) -> str:

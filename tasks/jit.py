@@ -27,7 +27,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.told and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.told = True
-            logging.getLogger(__name__).info("Compiling kernels. This happens once after installing.")
+            logging.getLogger(__name__).warning("Compiling kernels. This happens once after installing.")
 
     def on_end(self, ended: Any) -> None:
         """Nothing is said at the end: the progress display moves on."""

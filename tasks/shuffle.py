@@ -6,6 +6,7 @@ a block back, as one extent of each run.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,11 +44,15 @@ class Buckets:
     def between(self, start: int, stop: int) -> "Buckets":
         return Buckets(self.firsts[start:stop], int(self.firsts[stop]) if stop < len(self) else self.high)
 
-    def find(self, records: Array) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-        """The bucket of each record, and the number of records in each bucket."""
+    @cached_property
+    def _guide(self) -> tuple[NDArray[np.uint32], int]:
         cells = Buckets.even(self.low, self.high, 2 * len(self)).firsts
         shift = (int(cells[1]) - self.low).bit_length() - 1 if len(cells) > 1 else 63
-        guide = (np.searchsorted(self.firsts, cells, side="right") - 1).astype(np.uint32)
+        return (np.searchsorted(self.firsts, cells, side="right") - 1).astype(np.uint32), shift
+
+    def find(self, records: Array) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+        """The bucket of each record, and the number of records in each bucket."""
+        guide, shift = self._guide
         found, counts = np.empty(len(records), np.uint32), np.zeros(len(self), np.int64)
         find_buckets(records, self.firsts, guide, shift, found, counts)
         return found, counts

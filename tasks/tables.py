@@ -33,17 +33,18 @@ class Table:
                 while _resident and sum(held.nbytes for held in _resident.values()) > room:
                     _resident.popitem(last=False)
                 values = np.empty(self.rows.shape, self.rows.dtype)
-                for start, batch in self.rows.batches(max(1, _LOAD_BYTES // max(1, self.rows.row_bytes))):
+                for start, batch in self.rows.stream(self.rows.rows_in(_LOAD_BYTES)):
                     values[start : start + len(batch)] = batch
                 _resident[self.key] = values
             _resident.move_to_end(self.key)
             return _resident[self.key]
 
-    def take(self, positions: Array) -> Array:
-        """The values at valid `positions`. When paged, this needs about 40 bytes for each."""
+    def take(self, positions: Array, offset: int = 0) -> Array:
+        """The values at valid `positions`, counted from `offset`. When paged, this needs 40 bytes for each."""
+        positions = positions.astype(np.int64, copy=False)
         if self.fits:
-            return np.take(self.load(), positions, axis=0, mode="clip")
-        return self.rows.take(positions)
+            return np.take(self.load()[offset:], positions, axis=0, mode="clip")
+        return self.rows.take(positions + offset)
 
 
 def release_tables(key_prefix: str) -> None:

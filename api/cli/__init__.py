@@ -22,6 +22,7 @@ COMMANDS = {
     "inspect": "show each part's nodes, HALO, edges, cut and size",
     "export": "write a store in another framework's format",
     "dispatch": "chunked input to DGL's files, with the flags of dispatch_data.py",
+    "fetch": "copy one part of a store to this machine",
     "generate": "write a synthetic graph of any size, in the chunked format",
 }
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130

@@ -1,0 +1,256 @@
+"""The partition book: translations between the kinds of ID, for nodes or for edges."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .storage.errors import InputError
+from .storage.manifest import SAME_AS_INPUT, TypeEntry
+from .storage.part import StoredPart
+from .storage.ranges import TypeName, Types
+from .storage.rows import Array, Piece, Rows, groups_of
+from .storage.store import Store
+
+SCAN_ROWS = 1 << 20
+
+
+def checked_ids(ids: ArrayLike, count: int, what: str) -> Array:
+    """`ids` as int64, in the same shape, if they all lie in [0, count)."""
+    values = np.asarray(ids)
+    if values.size and values.dtype.kind not in "iu":
+        raise InputError(f"A {what} is a whole number, but {values.reshape(-1)[0].item()!r} was given.")
+    for extreme in (int(values.min()), int(values.max())) if values.size else ():
+        if not 0 <= extreme < count:
+            raise InputError(f"There is no {what} {extreme}. They run from 0 to {count - 1}.")
+    return values.astype(np.int64)
+
+
+class _Deferred(Piece):
+    """A part's rows. Nothing of the part is opened until they are read."""
+
+    def __init__(self, count: int, open_rows: Callable[[], Rows]) -> None:
+        self._count, self._open_rows = count, open_rows
+
+    def __len__(self) -> int:
+        return self._count
+
+    def read(self, start: int, stop: int) -> Array:
+        return self._open_rows().read(start, stop)
+
+
+class Book:
+    """Every method takes one ID or an array of them, and returns the same shape.
+
+    A type may be left out if the graph has only one.
+    """
+
+    def __init__(self, store: Store, types: Types[TypeEntry]) -> None:
+        self._store, self._types = store, types
+        self._parts: dict[int, StoredPart] = {}
+
+    def __len__(self) -> int:
+        return int(self._types.bounds[-1])
+
+    def count(self, type: TypeName = None) -> int:
+        return int(self._types.counts[:, self._types.id_of(type)].sum())
+
+    def owner(self, global_ids: ArrayLike) -> Any:
+        """The part that owns each."""
+        return np.searchsorted(self._types.part_bounds, self.checked(global_ids), side="right") - 1
+
+    def type_of(self, global_ids: ArrayLike) -> Any:
+        """The type ID of each."""
+        return self._types.type_of(self.checked(global_ids))
+
+    def to_per_type(self, global_ids: ArrayLike) -> tuple[Any, Any]:
+        """The type ID and the per-type ID of each."""
+        ids = self.checked(global_ids)
+        ranges = np.searchsorted(self._types.bounds, ids, side="right") - 1
+        shifts = (self._per_type_starts - self._types.starts).reshape(-1)
+        return ranges % len(self._types), ids + shifts[ranges]
+
+    def from_per_type(self, per_type_ids: ArrayLike, type: TypeName = None) -> Any:
+        """The global ID of each."""
+        type_id = self._types.id_of(type)
+        ids = checked_ids(per_type_ids, self.count(type_id), f"per-type ID of {self._types.names[type_id]!r}")
+        starts = self._per_type_starts[:, type_id]
+        parts = np.searchsorted(starts, ids, side="right") - 1
+        return ids - starts[parts] + self._types.starts[parts, type_id]
+
+    def input_ids(self, type: TypeName = None) -> Rows:
+        """The input ID of every member of a type, by per-type ID. Lazy."""
+        return self._across_parts(f"input_{self._types.kind}_ids", type, np.int64, ())
+
+    def original_ids(self, type: TypeName = None) -> Rows:
+        """The original ID of every member of a type, by per-type ID. Lazy."""
+        form = self._types.entries[self._types.id_of(type)].original_ids
+        dtype = {"input": np.int64, "text": object}.get(form, form)
+        return self._across_parts(f"original_{self._types.kind}_ids", type, dtype, ())
+
+    def feature(self, name: str, type: TypeName = None) -> Rows:
+        """A feature of every member of a type, by per-type ID. Lazy."""
+        entry = self._types.entries[self._types.id_of(type)]
+        feature = entry.features[entry.feature_number(name)]
+        return self._across_parts(f"{self._types.kind}_feature", type, feature.dtype, feature.row_shape, name)
+
+    def categories(self, name: str, type: TypeName = None) -> list[str]:
+        """The text that each code of a categorical feature stands for."""
+        entry = self._types.entries[self._types.id_of(type)]
+        return list(entry.features[entry.feature_number(name)].categories)
+
+    def to_original(self, global_ids: ArrayLike) -> Any:
+        """The original ID of each, within its own type."""
+        types, per_type_ids = (np.asarray(each) for each in self.to_per_type(global_ids))
+        found = [
+            (positions, self.original_ids(type_id)[per_type_ids.reshape(-1)[positions]])
+            for type_id, positions in groups_of(types.reshape(-1))
+        ]
+        dtypes = {values.dtype for _, values in found} or {np.dtype(np.int64)}
+        originals = np.empty(types.size, dtypes.pop() if len(dtypes) == 1 else object)
+        for positions, values in found:
+            originals[positions] = values
+        return originals.reshape(types.shape)[()]
+
+    def from_original(self, original_ids: ArrayLike, type: TypeName = None) -> Any:
+        """The global ID of each. Unless they are dense node IDs this scans the type's IDs, so ask for many at once."""
+        type_id = self._types.id_of(type)
+        return self.from_per_type(self._search(original_ids, type_id, self._not_searched(type_id)), type_id)
+
+    def to_input_order(self, values: ArrayLike | Sequence[ArrayLike], type: TypeName = None, out: Any = None) -> Any:
+        """Put results, such as embeddings, back in input order.
+
+        `values` has a row for each per-type ID, or is a list with each part's rows. `out` may be any array to
+        fill, such as a memory map.
+        """
+        type_id = self._types.id_of(type)
+        counts, input_ids = self._types.counts[:, type_id].tolist(), self.input_ids(type_id)
+        pieces = list(values) if _has_lengths(values, counts) else [values]  # type: ignore[arg-type]
+        arrays: list[Any] = [each if isinstance(each, Rows) else np.asarray(each) for each in pieces]
+        if (rows := sum(len(each) for each in arrays)) != len(input_ids):
+            raise InputError(
+                f"{rows:,} rows were given for the {len(input_ids):,} {self._types.kind}s of "
+                f"{self._types.names[type_id]!r}. Give one per per-type ID, or a list of each part's owned rows."
+            )
+        if out is None:
+            filled = [each for each in arrays if len(each)] or arrays
+            out = np.empty((rows, *filled[0].shape[1:]), np.result_type(*(each.dtype for each in filled)))
+        first = 0
+        for array in arrays:
+            step = max(1, (SCAN_ROWS << 4) * len(array) // max(1, array.nbytes))
+            for start, ids in input_ids.cut(first, first + len(array)).batches(step):
+                out[ids] = array[start : start + len(ids)]
+            first += len(array)
+        return out
+
+    @cached_property
+    def _per_type_starts(self) -> Array:
+        return np.subtract(np.cumsum(self._types.counts, axis=0), self._types.counts)
+
+    def checked(self, ids: ArrayLike) -> Array:
+        """`ids` as int64, if they are all global IDs."""
+        return checked_ids(ids, len(self), f"global {self._types.kind} ID")
+
+    def _part(self, number: int) -> StoredPart:
+        if number not in self._parts:
+            self._parts[number] = StoredPart(self._store, number)
+        return self._parts[number]
+
+    def _across_parts(self, method: str, type: TypeName, dtype: Any, row_shape: Iterable[int], *name: str) -> Rows:
+        type_id = self._types.id_of(type)
+
+        def piece(part: int, count: int) -> Piece:
+            return _Deferred(count, lambda: getattr(self._part(part), method)(type_id, *name))
+
+        return Rows(dtype, row_shape, map(piece, range(self._store.num_parts), self._types.counts[:, type_id].tolist()))
+
+    def _not_searched(self, type_id: int) -> Rows | None:
+        """Which members look-up by original ID skips, if any."""
+        return None
+
+    def _search(self, original_ids: ArrayLike, type_id: int, skipped: Rows | None) -> Array:
+        """The per-type ID that has each original ID, or an error for the first that none has."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        stored = self.original_ids(type_id)
+        given = np.asarray(original_ids, None if isinstance(original_ids, np.ndarray | Rows) else object)
+        kind = pa.large_string() if stored.dtype == object else pa.from_numpy_dtype(stored.dtype)
+        name = self._types.names[type_id]
+        try:
+            wanted = pa.array(given.reshape(-1), kind).dictionary_encode()
+        except (pa.ArrowException, OverflowError):
+            expected = "strings" if stored.dtype == object else "integers"
+            raise InputError(f"The original IDs of {name!r} are {expected}. Give them in that form.") from None
+        found = np.full(len(wanted.dictionary), -1, np.int64)
+        for start, values in stored.batches(max(SCAN_ROWS, len(found))) if len(found) else ():
+            which = pc.index_in(pa.array(values, kind), value_set=wanted.dictionary).fill_null(-1).to_numpy()
+            matches = which >= 0
+            if skipped is not None:
+                matches &= ~skipped.read(start, start + len(values))
+            found[which[matches]] = start + np.flatnonzero(matches)
+        if wanted.null_count or (found < 0).any():
+            missing = None if wanted.null_count else wanted.dictionary[int(np.argmin(found))].as_py()
+            raise InputError(f"No {self._types.kind} of {name!r} has the original ID {missing!r}.")
+        return np.reshape(found[wanted.indices.to_numpy()], given.shape)
+
+
+def _has_lengths(values: Any, lengths: list[int]) -> bool:
+    """Whether `values` is a list of arrays with these lengths."""
+    if not isinstance(values, list | tuple) or len(values) != len(lengths):
+        return False
+    return all(np.ndim(each) > 0 and len(each) == length for each, length in zip(values, lengths, strict=True))
+
+
+class NodeBook(Book):
+    def from_input(self, input_ids: ArrayLike, type: TypeName = None) -> Any:
+        """The global ID of each."""
+        table = self._store.global_node_ids(type)
+        return table[checked_ids(input_ids, len(table), f"{self._types.names[self._types.id_of(type)]!r} node")]
+
+    def from_original(self, original_ids: ArrayLike, type: TypeName = None) -> Any:
+        if self._types.entries[self._types.id_of(type)].original_ids == SAME_AS_INPUT:
+            return self.from_input(original_ids, type)
+        return super().from_original(original_ids, type)
+
+    def original_ids_in_input_order(self, type: TypeName = None) -> Array:
+        """The original ID of each row that `to_input_order` returns."""
+        return np.asarray(self.to_input_order(self.original_ids(type), type))
+
+
+class EdgeBook(Book):
+    def is_reverse(self, type: TypeName = None) -> Rows:
+        """Whether each edge of a type was added by ``--undirected``, by per-type ID. Lazy."""
+        return self._across_parts("edge_is_reverse", type, bool, ())
+
+    def reverse(self, global_ids: ArrayLike) -> Any:
+        """The global ID of each edge's counterpart under ``--undirected``. A self-loop without one gives itself."""
+        if not self._store.manifest.undirected:
+            raise InputError(f"{self._store.location} has no reverse edges. Partition with --undirected.")
+        ids, entries = self.checked(global_ids), self._store.manifest.edge_types
+        types, per_type_ids = self.to_per_type(ids.reshape(-1))
+        counterpart = {entry.reverse_of: n for n, entry in enumerate(entries) if entry.reverse_of is not None}
+        result = ids.reshape(-1).copy()
+        for type_id, positions in groups_of(types):
+            originals, other = self.original_ids(type_id)[per_type_ids[positions]], entries[type_id].reverse_of
+            if other != type_id:
+                result[positions] = self.from_original(originals, counterpart[type_id] if other is None else other)
+                continue
+            # Both directions share one type and their original IDs: the two IDs of a pair add up to a known sum.
+            forward = self.from_original(originals, type_id)
+            backward = self._reverse_edges_of(originals, forward, type_id)
+            result[positions] = forward + backward - result[positions]
+        return result.reshape(ids.shape)[()]
+
+    def _reverse_edges_of(self, originals: Array, forward: Array, type_id: int) -> Array:
+        wanted, inverse = np.unique(originals, return_inverse=True)
+        found, is_reverse = np.full(len(wanted), -1, np.int64), self.is_reverse(type_id)
+        for start, values in self.original_ids(type_id).batches(SCAN_ROWS):
+            matches = np.flatnonzero(np.isin(values, wanted) & is_reverse.read(start, start + len(values)))
+            found[np.searchsorted(wanted, values[matches])] = self.from_per_type(start + matches, type_id)
+        return np.where(found[inverse] < 0, forward, found[inverse])
+
+    def _not_searched(self, type_id: int) -> Rows | None:
+        return self.is_reverse(type_id) if self._store.manifest.edge_types[type_id].reverse_of == type_id else None

@@ -1,0 +1,1 @@
+"""Choosing the part that owns each node."""

@@ -1,0 +1,83 @@
+"""The cost model: a job's stages, memory and disk space, worked out before any of it runs."""
+
+from dataclasses import dataclass
+
+from ..storage.rows import index_dtype
+from .budget import BASE_BYTES, TABLE_SHARE, TASK_SHARE, TASKS_PER_STAGE, Budget
+from .numbering import BYTES_PER_NODE
+from .partition import Job
+from .stages import Stage
+from .structure import IDS_PER_EDGE, IDS_PER_KEPT_EDGE, check_halo_fits, halo_bytes, is_deep
+
+
+@dataclass(frozen=True)
+class Estimate:
+    budget: Budget
+    stages: tuple[Stage, ...]
+    output_bytes: int
+
+    @property
+    def tasks(self) -> int:
+        return sum(stage.tasks for stage in self.stages)
+
+    def stage_memory(self, stage: Stage) -> int:
+        """The peak of one process, with the same allowance for the allocator that the budget makes."""
+        working = min(stage.tasks, self.budget.tasks_at_once(stage.task_bytes)) * stage.task_bytes + stage.table_bytes
+        return min(self.budget.memory, BASE_BYTES + int(working / (TASK_SHARE + TABLE_SHARE)))
+
+    @property
+    def peak_memory(self) -> int:
+        return max(map(self.stage_memory, self.stages))
+
+    @property
+    def scratch_bytes(self) -> int:
+        peak = kept = 0
+        for stage in self.stages:
+            peak, kept = max(peak, kept + stage.scratch_bytes), kept + stage.kept_bytes
+        return peak
+
+
+def estimate(job: Job, budget: Budget) -> Estimate:
+    """Raises InputError if the budget is known to be too small."""
+    outline, options, parts = job.source.outline, job.layout, job.method.parts or 1
+    if outline.exact:
+        check_halo_fits(budget, outline.nodes, options)
+    directions = 1 + options.undirected
+    nodes, edges, edge_bytes = outline.nodes, outline.edges * directions, outline.edge_feature_bytes * directions
+    id_bytes = index_dtype(max(nodes, edges)).itemsize
+    table = min(budget.table_bytes, nodes * index_dtype(nodes).itemsize)
+    bitmaps = min(budget.table_bytes, budget.threads * halo_bytes(nodes, options))
+    per_edge = id_bytes * (IDS_PER_KEPT_EDGE if is_deep(options) else IDS_PER_EDGE)
+    routed = 3 * id_bytes * edges
+
+    def stage(name: str, rows: int, row_bytes: int, least_tasks: int = 1, **sizes: int) -> Stage:
+        most_rows = budget.rows(row_bytes, rows)
+        return Stage(name, max(least_tasks, -(-rows // most_rows)), min(rows, most_rows) * row_bytes, **sizes)
+
+    stages = []
+    if outline.ingest_bytes:
+        staged = {"scratch_bytes": outline.staged_bytes, "kept_bytes": outline.staged_bytes}
+        stages.append(stage("ingest", outline.ingest_bytes, 8, table_bytes=budget.table_bytes, **staged))
+    stages += job.method.stages(outline, budget)
+    if options.sort_edges_by:
+        moved = routed + edge_bytes
+        stages.append(stage("sort", moved + 8 * edges, 4, scratch_bytes=2 * moved + 8 * edges, kept_bytes=moved))
+    stages += [
+        stage("number", nodes, BYTES_PER_NODE, outline.node_types),
+        stage("route", edges, per_edge, outline.edge_types, table_bytes=table, scratch_bytes=routed),
+        stage("halo", edges, per_edge, min(parts, TASKS_PER_STAGE), table_bytes=bitmaps, scratch_bytes=routed),
+        stage("build", max(nodes, edges), per_edge, table_bytes=bitmaps, scratch_bytes=routed * (1 + is_deep(options))),
+    ]
+    if is_deep(options):
+        stages.append(stage("deepen halo", edges, per_edge, parts, table_bytes=bitmaps, scratch_bytes=3 * routed))
+    if edge_bytes or options.undirected:
+        moved = edge_bytes + (id_bytes + 8 * options.undirected) * edges
+        stages.append(stage("edge features", moved, 4, table_bytes=table, scratch_bytes=moved))
+    if outline.node_feature_bytes:
+        tasks = stage("node features", outline.node_feature_bytes, 1)
+        split = min(outline.node_feature_bytes, tasks.tasks * parts * job.chunk_bytes)
+        stages.append(Stage(tasks.name, tasks.tasks, tasks.task_bytes, scratch_bytes=split))
+    stages.append(Stage("publish", min(TASKS_PER_STAGE, -(-parts // 16)), 0))
+
+    structure = 3 * id_bytes * nodes + (2 * id_bytes + (id_bytes + 1) * (outline.edge_types > 1)) * edges
+    return Estimate(budget, tuple(stages), structure + outline.node_feature_bytes + edge_bytes)
