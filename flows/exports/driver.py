@@ -11,7 +11,7 @@ from ...storage.exports.destination import Destination, remove_if_empty
 from ...storage.location import Location
 from ...storage.schema import fingerprint
 from ...tasks.exports.files import Writer, write_files
-from ..engines import connect
+from ..engines import Engine
 from ..resources import Resources
 from ..run import Run, running
 
@@ -49,20 +49,15 @@ def leaving_nothing_empty(folder: Location) -> Iterator[None]:
             remove_if_empty(folder)
 
 
-def write_export(layout: Layout, folder: Location, job: str, overwrite: bool, resources: Resources) -> Location:
-    """Returns the config's location. `job` must differ whenever the content of any file does."""
-    destination, config = Destination(folder), folder / layout.config_name
-    scratch = scratch_folder(folder, resources, "scratch")
-    destination.check(job, [layout.config_name, *layout.names], layout.rivals, overwrite)
+def write_export(
+    engine: Engine, layout: Layout, folder: Location, job: str, overwrite: bool, resources: Resources
+) -> None:
+    """`job` must differ whenever the content of any file does."""
+    destination, scratch = Destination(folder), scratch_folder(folder, resources, "scratch")
+    if not has_work(destination, job, [layout.config_name, *layout.names], layout.rivals, overwrite):
+        return
     scratch.remove()  # a killed export resumes from its finished files, not from here
-    if destination.is_finished(job) and not overwrite:
-        log.info("%s is up to date.", config)
-        return config
-    with (
-        leaving_nothing_empty(folder),
-        connect(resources) as engine,
-        running(engine, scratch, resources.progress) as run,
-    ):
+    with leaving_nothing_empty(folder), running(engine, scratch, resources.progress) as run:
         writers = layout.writers(run)
         kept = destination.claim(job, layout.names, layout.config_name, overwrite)
         names = [name for name in layout.names if name not in kept]
@@ -72,4 +67,12 @@ def write_export(layout: Layout, folder: Location, job: str, overwrite: bool, re
         for share, written in zip(shares, run.map("write files", write_files, jobs), strict=True):
             sizes.update(zip(share, written, strict=True))
     destination.publish(sizes, json.dumps(layout.config, indent=4).encode())
-    return config
+
+
+def has_work(destination: Destination, job: str, names: Sequence[str], rivals: Sequence[str], overwrite: bool) -> bool:
+    """False if the job is done already. Raises InputError if it may not write there."""
+    destination.check(job, set(names), rivals, overwrite)
+    if overwrite or not destination.is_finished(job):
+        return True
+    log.info("%s is up to date.", destination.folder)
+    return False
