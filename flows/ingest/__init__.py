@@ -5,10 +5,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...storage.inputs.assembled import ArraySource
 from ...storage.inputs.model import DenseSource, ReadySource, Source
 from ...storage.inputs.pieces import checked_cast
 from ...storage.schema import DenseGraph, EdgeSet, NodeSet
 from ..run import Run
+from .arrays import ingest_arrays
 from .dense import ingest_dense
 
 Items = TypeVar("Items", NodeSet, EdgeSet)
@@ -30,6 +32,8 @@ def ingest(run: Run, source: Source) -> DenseGraph:
 
 
 def _read(run: Run, source: Source) -> DenseGraph:
+    if isinstance(source, ArraySource):
+        return ingest_arrays(run, source)
     if isinstance(source, DenseSource):
         return ingest_dense(run, source)
     assert isinstance(source, ReadySource)

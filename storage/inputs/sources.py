@@ -9,6 +9,7 @@ from ..location import Location
 from ..schema import fingerprint
 from .chunked import METADATA_NAMES, describe_chunked, read_json
 from .model import Source
+from .objects import describe_arrays
 from .options import InputOptions
 
 __all__ = ["Source", "describe"]
@@ -32,4 +33,6 @@ def _describe_path(location: Location, options: InputOptions) -> Source:
 
 
 def _describe_object(source: Any, options: InputOptions) -> Source:
+    if arrays := describe_arrays(source, options):
+        return arrays
     raise InputError(f"A {type(source).__name__} cannot be read as a graph. Give a path or a URL.")
