@@ -1,20 +1,22 @@
 """The partition book: translations between the kinds of ID, for nodes or for edges."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .storage.errors import InputError
+from .lookup import ChunkMaps, LookupRows
+from .storage.errors import InputError, unknown_name
 from .storage.manifest import SAME_AS_INPUT, TypeEntry
-from .storage.part import StoredPart
+from .storage.part import HeldOutEdges, StoredPart
 from .storage.ranges import TypeName, Types
 from .storage.rows import Array, Piece, Rows, groups_of
 from .storage.store import Store
 
 SCAN_ROWS = 1 << 20
+ID_KINDS = ("global", "original", "per-type")
 
 
 def checked_ids(ids: ArrayLike, count: int, what: str) -> Array:
@@ -31,14 +33,32 @@ def checked_ids(ids: ArrayLike, count: int, what: str) -> Array:
 class _Deferred(Piece):
     """A part's rows. Nothing of the part is opened until they are read."""
 
-    def __init__(self, count: int, open_rows: Callable[[], Rows]) -> None:
+    def __init__(self, count: int, open_rows: Callable[[], LookupRows]) -> None:
         self._count, self._open_rows = count, open_rows
 
     def __len__(self) -> int:
         return self._count
 
+    @cached_property
+    def rows(self) -> LookupRows:
+        return self._open_rows()
+
     def read(self, start: int, stop: int) -> Array:
-        return self._open_rows().read(start, stop)
+        return self.rows.read(start, stop)
+
+    def page_rows(self) -> int | None:
+        return self.rows.windows[0].piece.page_rows() if self.rows.windows else None
+
+
+class _AcrossParts(Rows):
+    """Every part's rows, end to end."""
+
+    def take(self, positions: Array) -> Array:
+        result = np.empty((len(positions), *self.row_shape), self.dtype)
+        for number, places in groups_of(np.searchsorted(self._starts, positions, side="right") - 1):
+            piece = cast(_Deferred, self.windows[number].piece)
+            piece.rows.take_into(result, places, positions[places] - self._starts[number])
+        return result
 
 
 class Book:
@@ -50,6 +70,7 @@ class Book:
     def __init__(self, store: Store, types: Types[TypeEntry]) -> None:
         self._store, self._types = store, types
         self._parts: dict[int, StoredPart] = {}
+        self.maps = ChunkMaps()
 
     def __len__(self) -> int:
         return int(self._types.bounds[-1])
@@ -75,10 +96,16 @@ class Book:
     def from_per_type(self, per_type_ids: ArrayLike, type: TypeName = None) -> Any:
         """The global ID of each."""
         type_id = self._types.id_of(type)
-        ids = checked_ids(per_type_ids, self.count(type_id), f"per-type ID of {self._types.names[type_id]!r}")
+        ids = self._checked_per_type(per_type_ids, type_id)
         starts = self._per_type_starts[:, type_id]
         parts = np.searchsorted(starts, ids, side="right") - 1
         return ids - starts[parts] + self._types.starts[parts, type_id]
+
+    def owned_by(self, part: int, type: TypeName = None) -> range:
+        """The per-type IDs that a part owns."""
+        place = self._store.part_number(part), self._types.id_of(type)
+        start = int(self._per_type_starts[place])
+        return range(start, start + int(self._types.counts[place]))
 
     def input_ids(self, type: TypeName = None) -> Rows:
         """The input ID of every member of a type, by per-type ID. Lazy."""
@@ -95,6 +122,32 @@ class Book:
         entry = self._types.entries[self._types.id_of(type)]
         feature = entry.features[entry.feature_number(name)]
         return self._across_parts(f"{self._types.kind}_feature", type, feature.dtype, feature.row_shape, name)
+
+    def look_up(self, name: str, ids: ArrayLike, type: TypeName = None, *, by: str = "global") -> Any:
+        """A feature of each, whichever part owns it. Only the chunks that hold these rows are read.
+
+        `by` says what kind the IDs are: "global", "original" or "per-type". Global IDs must be of one type, which
+        then need not be named.
+        """
+        if by not in ID_KINDS:
+            raise unknown_name("kind of ID", by, ID_KINDS)
+        if by == "per-type":
+            return self.feature(name, type)[self._checked_per_type(ids, self._types.id_of(type))]
+        global_ids = self.checked(self.from_original(ids, type) if by == "original" else ids)
+        types, per_type_ids = self.to_per_type(global_ids)
+        type_id = self._types.id_of(self._implied_type(name, np.ravel(types)) if type is None else type)
+        for place in np.flatnonzero(types != type_id)[:1]:
+            found, wanted = self._types.names[np.ravel(types)[place]], self._types.names[type_id]
+            raise InputError(
+                f"Global {self._types.kind} ID {global_ids.flat[place]} is of type {found!r}, not {wanted!r}. "
+                "Look up one type at a time."
+            )
+        return self.feature(name, type_id)[per_type_ids]
+
+    def _implied_type(self, feature: str, types: Array) -> TypeName:
+        if len(types):
+            return int(types[0])
+        return next((e.name for e in self._types.entries if any(f.name == feature for f in e.features)), None)
 
     def categories(self, name: str, type: TypeName = None) -> list[str]:
         """The text that each code of a categorical feature stands for."""
@@ -153,6 +206,9 @@ class Book:
         """`ids` as int64, if they are all global IDs."""
         return checked_ids(ids, len(self), f"global {self._types.kind} ID")
 
+    def _checked_per_type(self, ids: ArrayLike, type_id: int) -> Array:
+        return checked_ids(ids, self.count(type_id), f"per-type ID of {self._types.names[type_id]!r}")
+
     def _part(self, number: int) -> StoredPart:
         if number not in self._parts:
             self._parts[number] = StoredPart(self._store, number)
@@ -160,11 +216,12 @@ class Book:
 
     def _across_parts(self, method: str, type: TypeName, dtype: Any, row_shape: Iterable[int], *name: str) -> Rows:
         type_id = self._types.id_of(type)
+        counts = enumerate(self._types.counts[:, type_id].tolist())
+        pieces = (_Deferred(count, partial(self._open, part, method, type_id, *name)) for part, count in counts)
+        return _AcrossParts(dtype, row_shape, pieces)
 
-        def piece(part: int, count: int) -> Piece:
-            return _Deferred(count, lambda: getattr(self._part(part), method)(type_id, *name))
-
-        return Rows(dtype, row_shape, map(piece, range(self._store.num_parts), self._types.counts[:, type_id].tolist()))
+    def _open(self, part: int, method: str, *arguments: Any) -> LookupRows:
+        return LookupRows(getattr(self._part(part), method)(*arguments), self.maps)
 
     def _not_searched(self, type_id: int) -> Rows | None:
         """Which members look-up by original ID skips, if any."""
@@ -207,7 +264,7 @@ def _has_lengths(values: Any, lengths: list[int]) -> bool:
 class NodeBook(Book):
     def from_input(self, input_ids: ArrayLike, type: TypeName = None) -> Any:
         """The global ID of each."""
-        table = self._store.global_node_ids(type)
+        table = LookupRows(self._store.global_node_ids(type), self.maps)
         return table[checked_ids(input_ids, len(table), f"{self._types.names[self._types.id_of(type)]!r} node")]
 
     def from_original(self, original_ids: ArrayLike, type: TypeName = None) -> Any:
@@ -224,6 +281,16 @@ class EdgeBook(Book):
     def is_reverse(self, type: TypeName = None) -> Rows:
         """Whether each edge of a type was added by ``--undirected``, by per-type ID. Lazy."""
         return self._across_parts("edge_is_reverse", type, bool, ())
+
+    def held_out(self, split: str, type: TypeName = None) -> HeldOutEdges:
+        """All the edges of a held-out split and type, part after part. Lazy."""
+        shares = [self._part(number).held_out(split, type) for number in range(self._store.num_parts)]
+        return HeldOutEdges(
+            sources=Rows.join(*(share.sources for share in shares)),
+            destinations=Rows.join(*(share.destinations for share in shares)),
+            original_ids=Rows.join(*(share.original_ids for share in shares)),
+            features={name: Rows.join(*(share.features[name] for share in shares)) for name in shares[0].features},
+        )
 
     def reverse(self, global_ids: ArrayLike) -> Any:
         """The global ID of each edge's counterpart under ``--undirected``. A self-loop without one gives itself."""
