@@ -6,12 +6,13 @@ from typing import TypeVar
 import numpy as np
 
 from ...storage.inputs.assembled import ArraySource
-from ...storage.inputs.model import DenseSource, ReadySource, Source
+from ...storage.inputs.model import DenseSource, RawSource, ReadySource, Source
 from ...storage.inputs.pieces import checked_cast
 from ...storage.schema import DenseGraph, EdgeSet, NodeSet
 from ..run import Run
 from .arrays import ingest_arrays
 from .dense import ingest_dense
+from .raw import ingest_raw
 
 Items = TypeVar("Items", NodeSet, EdgeSet)
 
@@ -36,6 +37,8 @@ def _read(run: Run, source: Source) -> DenseGraph:
         return ingest_arrays(run, source)
     if isinstance(source, DenseSource):
         return ingest_dense(run, source)
+    if isinstance(source, RawSource):
+        return ingest_raw(run, source)
     assert isinstance(source, ReadySource)
     return source.graph
 

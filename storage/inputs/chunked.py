@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import InputError
 from ..location import Location
+from .columns import Columns
 from .dense import dense_source
 from .files import open_tables, resolve
 from .model import DenseEdges, DenseNodes, DenseSource, FeatureInput, check_names, split_edge_type
 from .npy import NpyTable
-from .options import InputOptions
-from .selection import select_feature, select_index
+from .options import SCHEMA_OPTIONS, InputOptions
+from .selection import Selection, select_feature, select_ids, select_index
 from .sniffing import Hints, parse_delimiter
 from .tabular import Tabular
 
@@ -102,6 +103,15 @@ class _Metadata:
             features.append(FeatureInput(name, select_feature(name, parts, self.options.fill_missing)))
         return tuple(features)
 
+    def id_map(self, node_type: str, count: int) -> tuple[Selection, Selection] | None:
+        """GSProcessing's table of the raw ID, `orig`, of each input ID, `new`."""
+        if node_type not in self.get(dict, "raw_id_mappings", optional=True):
+            return None
+        columns = Columns(self.tables("raw_id_mappings", node_type, numeric=False))
+        raw = select_ids("raw node ID", columns.parts(columns.find("orig")), node_type)
+        dense = select_index("new node ID", columns.parts(columns.find("new")), count, "Correct the ID or the count.")
+        return replace(raw, defines=True), dense
+
     def edges(self, name: str, count: int, nodes: dict[str, tuple[int, int]]) -> DenseEdges:
         listed = count or name in self.get(dict, "edges", optional=True)
         tables = [_two_columns(table) for table in self.tables("edges", name, numeric=True)] if listed else []
@@ -115,7 +125,8 @@ class _Metadata:
                 )
             below = nodes[node_type][1]
             remedy = f"Correct the ID, or the count of {below:,} {node_type!r} nodes in {self.location.name}."
-            ends.append(select_index(f"{role} node ID", [(table, (column,)) for table in tables], below, remedy))
+            ids = select_index(f"{role} node ID", [(table, (column,)) for table in tables], below, remedy)
+            ends.append(replace(ids, lenient=self.options.drop_dangling))
         features = self.features("edge_data", name)
         return DenseEdges(name, nodes[source][0], nodes[destination][0], count, ends[0], ends[1], features)
 
@@ -131,10 +142,11 @@ def _two_columns(table: Tabular) -> Tabular:
 
 
 def describe_chunked(location: Location, document: dict[str, Any], options: InputOptions) -> DenseSource:
+    options.refuse(SCHEMA_OPTIONS, f"to {location}, which names its own columns and features. Leave it out")
     metadata = _Metadata(location, document, options)
     node_names, edge_names = metadata.names("node"), metadata.names("edge")
     nodes = [
-        DenseNodes(name, count, metadata.features("node_data", name))
+        DenseNodes(name, count, metadata.features("node_data", name), metadata.id_map(name, count))
         for name, count in zip(node_names, metadata.counts("node", node_names), strict=True)
     ]
     known = {each.name: (number, each.count) for number, each in enumerate(nodes)}

@@ -77,9 +77,13 @@ def open_table(location: Location, options: InputOptions, hints: Hints, kind: st
 
 
 def open_tables(
-    locations: Iterable[Location], options: InputOptions, hints: Hints, kind: str | None = None
+    locations: Iterable[Location],
+    options: InputOptions,
+    hints: Hints,
+    kind: str | None = None,
+    like: Sequence[Tabular] = (),
 ) -> list[Tabular]:
-    """The tables in files, folders and globs, in order."""
+    """The tables in files, folders and globs, in order. Those that they are `like` settle doubts about a header."""
 
     def attempt(file: Location) -> Tabular | UnclearHeader:
         try:
@@ -93,7 +97,7 @@ def open_tables(
     else:
         with ThreadPoolExecutor(_REMOTE_THREADS) as pool:
             opened = list(pool.map(attempt, files))
-    clear = [table for table in opened if isinstance(table, Tabular) and table.types]
+    clear = [table for table in (*opened, *like) if isinstance(table, Tabular) and table.types]
     return [
         table if isinstance(table, Tabular) else _like_the_others(file, table, clear, options, hints)
         for file, table in zip(files, opened, strict=True)

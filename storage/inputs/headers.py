@@ -85,7 +85,7 @@ def _is_header(row: list[str], body: list[list[str]], numeric: bool, asked: Sequ
 
 
 def count_preamble(
-    rows: Sequence[list[str]], width: int, header: str | bool | None, numeric: bool, asked: Sequence[str]
+    rows: Sequence[list[str]], width: int, header: str | None, numeric: bool, asked: Sequence[str]
 ) -> tuple[int, bool]:
     """How many of the first `rows` are titles, and whether a header follows them."""
     if not rows:
@@ -96,7 +96,7 @@ def count_preamble(
     first, body = rows[titles], [row for row in rows[titles + 1 :] if len(row) == width]
     if len(first) != width:
         return 0, False
-    found = _is_header(first, body, numeric, asked) if header is None else header in ("yes", True)
+    found = _is_header(first, body, numeric, asked) if header is None else header == "yes"
     if found is None:
         raise UnclearHeader("", titles)
     if found and header is None and len(body) > 1:

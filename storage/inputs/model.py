@@ -63,6 +63,53 @@ class DenseSource(Source):
     edges: tuple[DenseEdges, ...]
 
 
+@dataclass(frozen=True)
+class NodeTable:
+    ids: Selection
+    features: tuple[FeatureInput, ...] = ()
+
+
+@dataclass(frozen=True)
+class RawNodes:
+    name: str
+    table: NodeTable | None  # lists every node, in input order
+    joined: tuple[NodeTable, ...] = ()  # each covers any of the nodes
+    masks: tuple[tuple[str, Selection], ...] = ()
+
+
+@dataclass(frozen=True)
+class EdgeTable:
+    sources: Selection
+    destinations: Selection
+    relations: Selection | None = None  # labels that name the edge type of each row
+    features: tuple[FeatureInput, ...] = ()
+    times: Selection | None = None
+
+
+@dataclass(frozen=True)
+class RawEdges:
+    source_type: str
+    relation: str | None  # None if a column has it
+    destination_type: str
+    table: EdgeTable
+    held_out: tuple[tuple[str, EdgeTable], ...] = ()
+    cutoffs: tuple[tuple[str, float], ...] = ()  # ascending: the split of the edges after each time
+
+
+@dataclass(frozen=True, kw_only=True)
+class RawSource(Source):
+    """Edge lists and node tables in original IDs."""
+
+    name: str
+    nodes: tuple[RawNodes, ...]
+    edges: tuple[RawEdges, ...]
+
+
+def presence_name(feature: str) -> str:
+    """The mask of the nodes that a joined table has this feature for."""
+    return f"has_{feature}"
+
+
 def check_names(origin: object, what: str, names: Iterable[object]) -> None:
     """Refuse names that repeat, are not text, or are too many."""
     seen = set()

@@ -61,6 +61,7 @@ def _reader(location: Location, stamp: str, buffer_size: int) -> Iterator[Any]:
 
 @dataclass(frozen=True)
 class RowGroup(Piece):
+    label: str
     location: Location
     stamp: str
     number: int
@@ -78,7 +79,7 @@ class RowGroup(Piece):
         return self.count
 
     def locate(self, row: int) -> str:
-        return f"{self.location}, row {self.first_row + row + 1:,}"
+        return f"{self.label}, row {self.first_row + row + 1:,}"
 
     def read(self, start: int, stop: int) -> Array:
         """A group is decoded whole, so each thread keeps those that it has not yet read to the end."""
@@ -113,12 +114,7 @@ class ParquetTable(Tabular):
         return "Parquet"
 
     def row_shape(self, columns: tuple[int, ...]) -> tuple[int, ...]:
-        if len(columns) > 1 and (lists := [column for column in columns if self.shapes[column]]):
-            raise InputError(
-                f"{self.label}: {self.column_name(lists[0])} holds lists, so it cannot share a feature with other "
-                "columns. Make it a feature of its own."
-            )
-        shape = self.shapes[columns[0]] if len(columns) == 1 else (len(columns),)
+        shape = self.listed_shape(columns, self.shapes)
         if self.declared_shape is None or len(columns) < len(self.types):
             return shape
         if self.rows and math.prod(self.declared_shape) != math.prod(shape):
@@ -135,7 +131,10 @@ class ParquetTable(Tabular):
         what = self.column_name(columns[0]) if len(columns) == 1 else "a column"
         details = (self._leaves(columns), self.row_shape(columns), what, fill)
         bounds = enumerate(zip(self.group_starts, self.group_starts[1:], strict=False))
-        return [RowGroup(self.location, self.stamp, n, start, stop - start, *details) for n, (start, stop) in bounds]
+        return [
+            RowGroup(self.label, self.location, self.stamp, n, start, stop - start, *details)
+            for n, (start, stop) in bounds
+        ]
 
     def slices(self, columns: tuple[int, ...], most_bytes: int) -> list[Slice]:
         size = sum(self.row_bytes[column] for column in columns)

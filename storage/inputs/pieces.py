@@ -56,10 +56,11 @@ class _Index(_Wrapper):
     what: str
     below: int
     remedy: str
+    lenient: bool
 
     def read(self, start: int, stop: int) -> Array:
         try:
-            return check_index(self.source.read(start, stop), self.below, self.remedy)
+            return check_index(self.source.read(start, stop), self.below, self.remedy, self.lenient)
         except RowFault as fault:
             raise InputError(f"{self.locate(start + fault.row)}: {self.what} {fault.message}") from None
 
@@ -87,11 +88,16 @@ def _wrapped(rows: Rows, wrap: Callable[[Piece], Piece]) -> Iterator[Piece | Win
             yield Window(wrap(piece), start, stop)
 
 
-def checked_index(rows: Rows, what: str, below: int, remedy: str) -> Rows:
-    """`rows` as narrow integers. Reading one that is not from 0 to before `below` raises InputError."""
-    return Rows(index_dtype(below - 1), (), _wrapped(rows, lambda piece: _Index(piece, what, below, remedy)))
+def checked_index(rows: Rows, what: str, below: int, remedy: str, lenient: bool = False) -> Rows:
+    """`rows` as narrow integers. Reading one that is not from 0 to before `below` fails, or if `lenient` gives -1."""
+    return Rows(index_dtype(below - 1), (), _wrapped(rows, lambda piece: _Index(piece, what, below, remedy, lenient)))
 
 
 def checked_cast(rows: Rows, what: str, dtype: np.dtype[Any], lossless: bool = False) -> Rows:
     """`rows` as `dtype`. Reading a value that does not fit raises InputError."""
     return Rows(dtype, rows.row_shape, _wrapped(rows, lambda piece: _Cast(piece, what, dtype.name, lossless)))
+
+
+def fill_blank_label(fill: int, codes: Array) -> Array:
+    """Codes of labels, without the empty label that sorts first."""
+    return np.where(codes == 0, fill, codes.astype(np.int64) - 1)

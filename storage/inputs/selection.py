@@ -13,6 +13,8 @@ from ..rows import index_dtype
 from .tabular import Tabular
 from .values import element_type, is_text
 
+MAX_CATEGORIES = 100_000
+
 Kind = Literal["index", "number", "category", "id"]
 Part = tuple[Tabular, tuple[int, ...]]
 
@@ -27,9 +29,12 @@ class Selection:
     dtype: np.dtype[Any]  # text may turn out to need a wider one, unless it is `forced`
     row_shape: tuple[int, ...] = ()
     forced: bool = False
-    below: int = 0  # for an index: what every value must be less than
-    remedy: str = ""  # for an index that is not
-    space: str = ""  # for IDs: the node type
+    below: int = 0  # what an index must be less than, or how many labels there may be
+    remedy: str = ""  # for going past that, or for an ID that the node table lacks
+    lenient: bool = False  # whether such an index or ID reads as -1 instead
+    space: str = ""  # the node type of IDs; labels share their codes if they share this
+    defines: bool = False  # whether these are the IDs of the node table
+    as_text: bool = False  # whether labels that are integers are ordered as text
     fill: float | None = None  # for missing values
 
     @property
@@ -77,9 +82,9 @@ def select_index(what: str, parts: Iterable[Part], below: int, remedy: str) -> S
     return Selection(what, "index", _scalars(what, parts, floats=True), dtype, below=below, remedy=remedy)
 
 
-def select_ids(what: str, parts: Iterable[Part], space: str) -> Selection:
+def select_ids(what: str, parts: Iterable[Part], space: str, remedy: str = "") -> Selection:
     """One column per table, of original IDs of the node type `space`."""
-    return Selection(what, "id", _scalars(what, parts, floats=False), np.dtype(np.int32), space=space)
+    return Selection(what, "id", _scalars(what, parts, floats=False), np.dtype(np.int32), remedy=remedy, space=space)
 
 
 def select_feature(name: str, parts: Iterable[Part], fill: float | None = None, dtype: str | None = None) -> Selection:
@@ -87,7 +92,7 @@ def select_feature(name: str, parts: Iterable[Part], fill: float | None = None, 
     what, given = f"feature {name!r}", list(parts)
     filled = _filled(given)
     # An empty table may still say what its rows would be.
-    telling = filled or tuple(part for part in given if part[1] and part[0].typed)[:1]
+    telling = filled or tuple(part for part in given if part[0].typed)[:1]
     texts = [(table, c) for table, columns in telling for c in columns if is_text(element_type(table.types[c]))]
     if dtype == "category" or (texts and dtype is None):
         for table, columns in telling:
@@ -97,7 +102,8 @@ def select_feature(name: str, parts: Iterable[Part], fill: float | None = None, 
                     f"{place} holds labels, but {what} has several values in each row. "
                     "Choose numeric columns, or one column of labels."
                 )
-        return Selection(what, "category", filled, np.dtype(np.int64), fill=fill)
+        remedy = "Store it as numbers, or leave it out."
+        return Selection(what, "category", filled, np.dtype(np.int64), below=MAX_CATEGORIES, remedy=remedy, fill=fill)
     if not telling:
         return Selection(what, "number", (), np.dtype(dtype or np.float32))
     first, shape = telling[0][0], telling[0][0].row_shape(telling[0][1])
@@ -114,7 +120,7 @@ def select_feature(name: str, parts: Iterable[Part], fill: float | None = None, 
 def _common_dtype(what: str, part: Part) -> np.dtype[Any]:
     table, columns = part
     dtypes = set()
-    for column in columns:
+    for column in columns or (0,):
         if (dtype := table.dtype(column)) is None:
             raise InputError(
                 f"{table.label}: {table.column_name(column)} holds {table.types[column]} values, which {what} "

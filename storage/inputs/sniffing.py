@@ -149,7 +149,9 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
     with location.open() as file:
         stream = TextStream(location, compression_of(file.read(8)), _encoding(options.encoding))
     comments = {None: "#%", "none": ""}.get(options.comments, options.comments or "")
-    data, complete = _read_sample(stream, NUMERIC_SAMPLE_BYTES if hints.numeric else SAMPLE_BYTES, options.skip_lines, comments.encode())
+    data, complete = _read_sample(
+        stream, NUMERIC_SAMPLE_BYTES if hints.numeric else SAMPLE_BYTES, options.skip_lines, comments.encode()
+    )
     lines = _lines(data, options.skip_lines)
     delimiter = hints.delimiter or (options.delimiter and parse_delimiter("--delimiter", options.delimiter))
     if lines and (declared := re.fullmatch(r"sep=(.)", lines[0].text)):  # as Excel reads and writes
@@ -188,7 +190,7 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
     size = len(data) if complete else max(len(data), location.size() * (COMPRESSION_RATIO if stream.compression else 1))
     count = (len(lines) - titles - has_header) * (size - start) // max(1, len(data) - start)
     names = tuple(rows[titles][1]) if has_header else None
-    sample = tuple(map(tuple, body)) if width == 3 and pa.string() in types else ()
+    sample = tuple(map(tuple, body)) if width <= 4 and not hints.numeric else ()
     exact = complete and not rest
     return TextTable(
         str(location), location, location.stamp(), names, types, count, exact, stream, dialect, start, size, sample

@@ -38,13 +38,13 @@ def locations_of(selections: Iterable[Selection]) -> tuple[Location, ...]:
 def facts_of(selections: Iterable[Selection]) -> list[Any]:
     """What decides the arrays that `selections` give, wherever their folder is."""
     return [
-        (each.what, str(each), each.space, each.fill, [_facts_of_part(*part) for part in each.parts])
+        (each.what, str(each), each.space, each.fill, each.lenient, [_facts_of_part(*part) for part in each.parts])
         for each in selections
     ]
 
 
 def _facts_of_part(table: Tabular, columns: tuple[int, ...]) -> list[Any]:
-    return [table.location and table.location.name, table.stamp, table.layout, columns]
+    return [table.location and table.location.name, table.stamp_of(columns), table.layout, columns]
 
 
 def staging_bytes(selections: Sequence[Selection], most_bytes: int = 16 << 20) -> tuple[int, int]:

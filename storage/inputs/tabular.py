@@ -1,12 +1,13 @@
 """The one interface through which rows and columns are read, whatever holds them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..location import Location
 from ..rows import Piece
 from .values import ArrowArray, ArrowType, element_type, numpy_dtype
@@ -58,6 +59,19 @@ class Tabular(ABC):
         """The shape of the values that `columns` hold in one row."""
         return (len(columns),) if len(columns) != 1 else ()
 
+    def listed_shape(self, columns: tuple[int, ...], shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+        """The same, in a table whose columns may hold lists of the given `shapes`."""
+        if len(columns) > 1 and (lists := [column for column in columns if shapes[column]]):
+            raise InputError(
+                f"{self.label}: {self.column_name(lists[0])} holds lists, so it cannot share a feature with other "
+                "columns. Make it a feature of its own."
+            )
+        return shapes[columns[0]] if len(columns) == 1 else (len(columns),)
+
+    def stamp_of(self, columns: tuple[int, ...]) -> str:
+        """Text that changes whenever these columns do."""
+        return self.stamp
+
     def pieces(self, columns: tuple[int, ...], most_bytes: int, fill: float | None) -> list[Piece] | None:
         """Numeric `columns` as pieces that are read in place, if that takes at most `most_bytes` at a time."""
         return None
@@ -69,6 +83,10 @@ class Tabular(ABC):
     @abstractmethod
     def batches(self, part: Slice, columns: Mapping[int, bool], most_bytes: int) -> Iterator[dict[int, ArrowArray]]:
         """The `columns` of a slice, a few rows at a time. Those marked True hold numbers, so text may be parsed."""
+
+    def locator(self) -> "Tabular":
+        """This table as far as `locate` needs it, without any rows that it holds in memory."""
+        return self
 
     def locate(self, part: Slice, row: int) -> str:
         """Where a user finds a row of a slice."""

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -149,6 +149,9 @@ class TextTable(Tabular):
                 raise self._bad_line(offset, data) from None
             if table.num_rows:
                 yield {column: whole(values) for column, values in zip(columns, table.columns, strict=True)}
+
+    def locator(self) -> Tabular:
+        return replace(self, sample=())
 
     def locate(self, part: Slice, row: int) -> str:
         for offset, data in self._blocks(part, _BLOCK_BYTES):

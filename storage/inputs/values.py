@@ -244,8 +244,8 @@ def cast_exactly(values: Array, dtype: np.dtype[Any], lossless: bool = False) ->
     return cast
 
 
-def check_index(values: Array, below: int, remedy: str) -> Array:
-    """`values` as integers, if all are whole and from 0 to before `below`."""
+def check_index(values: Array, below: int, remedy: str, lenient: bool = False) -> Array:
+    """`values` as integers, if all are whole and from 0 to before `below`. If `lenient`, others become -1."""
     if values.dtype.kind not in "iu":
         wrong = ~(np.abs(values) <= 2 ** (np.finfo(values.dtype).nmant + 1)) if values.dtype.kind == "f" else None
         if wrong is None or (wrong := wrong | (values != np.floor(values))).any():
@@ -256,6 +256,8 @@ def check_index(values: Array, below: int, remedy: str) -> Array:
     limit = min(below, int(np.iinfo(values.dtype).max) + 1)
     unsigned = values.view(f"u{values.itemsize}")
     if len(values) and int(unsigned.max()) >= limit:
+        if lenient:
+            return np.where(unsigned >= limit, -1, values.astype(np.int64))
         row = first_true(unsigned >= limit)
         allowed = f"outside 0 to {below - 1:,}" if below else "but there are none to refer to"
         raise RowFault(row, f"is {values[row]}, {allowed}. {remedy}")
