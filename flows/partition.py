@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from ..storage.arrays import CHUNK_BYTES
 from ..storage.errors import InputError
 from ..storage.inputs.sources import Source
-from ..storage.layout import Generation
+from ..storage.layout import TRAINER_FEATURE, Generation
 from ..storage.location import Location
 from ..storage.manifest import FORMAT_VERSION, Manifest
 from ..storage.schema import MAX_RANGES, Assignment, DenseGraph, Feature, fingerprint
@@ -23,7 +23,6 @@ from .run import Run, running
 from .structure import build_structure, check_halo_fits
 
 log = logging.getLogger(__name__)
-TRAINER_FEATURE = "trainer_id"
 
 
 @dataclass(frozen=True)

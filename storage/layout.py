@@ -11,6 +11,7 @@ from .location import Location
 
 MANIFEST = "manifest.json"
 SCRATCH = "scratch"
+TRAINER_FEATURE = "trainer_id"
 GENERATION_NAME = re.compile(r"g-[0-9a-f]{24}")
 
 # Arrays of the whole graph

@@ -66,7 +66,7 @@ SIZES = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(toys(), LAYOUTS, SIZES, st.integers(1, 3))
 def test_random_heterogeneous_graphs(toy, layout, sizes, files):
     if not toy.edges:
@@ -75,6 +75,7 @@ def test_random_heterogeneous_graphs(toy, layout, sizes, files):
         source = write_toy(toy, Path(folder) / "in", files)
         graph = partition_finely(source, Path(folder) / "out", assignment=source / "assignment", **layout, **sizes)
         assert reference.contents(graph) == reference.partition(toy, **layout)
+        halocut.verify(graph, source, progress=False)
 
 
 @pytest.mark.parametrize("edge_types", [1, 3])

@@ -1,0 +1,1 @@
+"""Checks of a store. They are plain NumPy, and share no kernel with the tasks that build it."""
