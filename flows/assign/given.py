@@ -7,11 +7,12 @@ from ...storage.errors import InputError
 from ...storage.location import Location
 from ...storage.options import whole_number
 from ...storage.rows import Rows
-from ...storage.schema import MAX_PARTS, Assignment, DenseGraph, Outline, fingerprint
+from ...storage.schema import MAX_PARTS, DenseGraph, Outline, fingerprint
 from ..budget import Budget
 from ..ingest.integers import stage_integer_files
 from ..run import Run
 from ..stages import Stage
+from .known import Known
 
 META = "partition_meta.json"
 
@@ -23,6 +24,7 @@ class Given:
     parts: int | None
     fingerprint: str
     name: str = "given"
+    complete = True
 
     @classmethod
     def find(cls, folder: Location, parts: int | None) -> "Given":
@@ -42,7 +44,7 @@ class Given:
         tasks, size = max(outline.node_types, -(-outline.nodes // rows)), 2 * outline.nodes
         return [Stage("read assignment", tasks, 32 * min(rows, outline.nodes), scratch_bytes=size, kept_bytes=size)]
 
-    def assign(self, run: Run, graph: DenseGraph) -> Assignment:
+    def read(self, run: Run, graph: DenseGraph) -> Known:
         for nodes in graph.nodes:
             if nodes.count and nodes.name not in self.files:
                 raise InputError(
@@ -61,7 +63,11 @@ class Given:
                 )
             owners[nodes.name] = rows
         parts = self.parts or max([0, *(largest for _, largest in staged)]) + 1
-        return Assignment(parts, tuple(owners.get(nodes.name, Rows.full(0, 0)) for nodes in graph.nodes), self.name)
+        return Known(parts, Rows.join(Rows.full(0, 0, "int32"), *owners.values()))
+
+
+def find_given(location: Location, parts: int | None, node_types: tuple[str, ...]) -> Given:
+    return Given.find(location, parts)
 
 
 def _recorded_parts(meta: Location) -> int:

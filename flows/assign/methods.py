@@ -1,6 +1,6 @@
 """The ways to assign nodes to parts, behind one interface."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Protocol
 
 from ...storage.inputs.sources import Source
@@ -11,11 +11,19 @@ from ...tasks.assign_simple import RandomOwners, RangeOwners
 from ..budget import Budget
 from ..run import Run
 from ..stages import Stage
-from .given import Given
+from .given import find_given
+from .known import Known, by_type
+from .multilevel import Partitioner
+from .multilevel_quantities import check_balance
+from .multilevel_settings import Settings
 from .options import AssignOptions
 
+DEFAULT_OBJECTIVE, DEFAULT_IMBALANCE = "both", 0.03
 
-class Method(Protocol):
+
+class Origin(Protocol):
+    """Where the parts of nodes come from, if not from the multilevel method."""
+
     @property
     def name(self) -> str: ...
 
@@ -27,10 +35,13 @@ class Method(Protocol):
     def fingerprint(self) -> str:
         """Differs whenever the assignment of one graph may."""
 
-    def stages(self, outline: Outline, budget: Budget) -> list[Stage]:
-        """Raises InputError if the budget is known to be too small."""
+    @property
+    def complete(self) -> bool:
+        """Whether it is sure to have a part for every node."""
 
-    def assign(self, run: Run, graph: DenseGraph) -> Assignment: ...
+    def stages(self, outline: Outline, budget: Budget) -> list[Stage]: ...
+
+    def read(self, run: Run, graph: DenseGraph) -> Known: ...
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class ByInputId:
     name: str
     parts: int
     seed: int
+    complete = True
 
     @property
     def fingerprint(self) -> str:
@@ -48,7 +60,7 @@ class ByInputId:
     def stages(self, outline: Outline, budget: Budget) -> list[Stage]:
         return []
 
-    def assign(self, run: Run, graph: DenseGraph) -> Assignment:
+    def read(self, run: Run, graph: DenseGraph) -> Known:
         def owners(type_id: int, count: int, offset: int) -> Piece:
             if self.name == "range":
                 return RangeOwners(count, self.parts)
@@ -56,11 +68,82 @@ class ByInputId:
 
         offsets = graph.node_offsets
         pieces = [owners(type_id, nodes.count, offsets[type_id]) for type_id, nodes in enumerate(graph.nodes)]
-        return Assignment(self.parts, tuple(Rows("int64", (), [piece]) for piece in pieces), self.name)
+        return Known(self.parts, Rows("int64", (), pieces))
+
+
+@dataclass(frozen=True)
+class Method:
+    """Takes what `origin` knows, and leaves the other nodes, and the trainers, to the multilevel method."""
+
+    origin: Origin | None
+    parts: int | None  # None if only reading a given assignment will tell
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        return "multilevel" if self.origin is None else self.origin.name
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs whenever the assignment of one graph may."""
+        origin = self.parts if self.origin is None else self.origin.fingerprint
+        return fingerprint(origin, asdict(self.settings) if self._may_partition else None)
+
+    @property
+    def _may_partition(self) -> bool:
+        open_nodes = self.parts != 1 and (self.origin is None or not self.origin.complete)
+        return open_nodes or self.settings.trainers > 1
+
+    def stages(self, outline: Outline, budget: Budget) -> list[Stage]:
+        """Raises InputError if the budget is known to be too small."""
+        stages = [] if self.origin is None else self.origin.stages(outline, budget)
+        if self._may_partition and (self.origin is None or self.settings.trainers > 1):
+            stages += self.settings.stages(outline, budget, self.parts or 1)
+        return stages
+
+    def assign(self, run: Run, graph: DenseGraph) -> Assignment:
+        check_balance(graph, self.settings.balance)
+        if self.origin is None:
+            assert self.parts is not None
+            known = Known(self.parts, Rows.full(graph.num_nodes, self.parts), unknown=graph.num_nodes)
+        else:
+            known = self.origin.read(run, graph)
+        parts, owners, trainers, splits = known.parts, known.owners, known.trainers, self.settings.trainers > 1
+        if parts == 1:
+            owners = Rows.full(graph.num_nodes, 0)
+        placing = known.unknown > 0 and parts > 1
+        if not graph.num_nodes or not (placing or splits or known.earlier_cut is not None):
+            trainers = owners if splits else trainers
+            by_trainer = None if trainers is None else by_type(graph, trainers)
+            return Assignment(parts, by_type(graph, owners), self.name, by_trainer, notes=known.drift(graph, None))
+
+        partitioner = Partitioner(run, graph, self.settings, parts)
+        if placing:
+            owners = partitioner.place(None if known.unknown == graph.num_nodes else owners)
+        balance = partitioner.balance(owners) if placing or known.earlier_cut is not None else ()
+        drift = known.drift(graph, None if known.earlier_cut is None else partitioner.cut_edges(owners))
+        if splits:
+            trainers = partitioner.split(owners)
+        partitioner.close()
+        by_trainer = None if trainers is None else by_type(graph, trainers)
+        return Assignment(parts, by_type(graph, owners), self.name, by_trainer, balance, (*drift, *partitioner.notes))
 
 
 def choose_method(options: AssignOptions, source: Source) -> Method:
+    origin: Origin | None = None
     if options.assignment is not None:
-        return Given.find(Location.of(options.assignment), options.parts)
-    assert options.parts is not None
-    return ByInputId(options.method or "random", options.parts, options.seed)
+        origin = find_given(Location.of(options.assignment), options.parts, source.node_types)
+        if origin.complete:
+            options.refuse_steering("an --assignment that lists every node")
+    elif options.method in ("random", "range"):
+        assert options.parts is not None
+        origin = ByInputId(options.method, options.parts, options.seed)
+    settings = Settings(
+        options.objective or DEFAULT_OBJECTIVE,
+        None if options.balance is None else tuple(options.balance),
+        DEFAULT_IMBALANCE if options.imbalance is None else float(options.imbalance),
+        options.seed,
+        options.block_size,
+        options.trainers_per_part,
+    )
+    return Method(origin, options.parts if origin is None else origin.parts, settings)

@@ -1,0 +1,93 @@
+"""The way up: refinement of a level in blocks, wave by wave."""
+
+from typing import Any
+
+import numpy as np
+
+from ...storage.rows import Array, Rows
+from ...tasks.multilevel import refinement
+from ...tasks.multilevel.annealing import Annealer, Cost, Schedule, count_columns, draw_columns
+from ...tasks.multilevel.goal import Goal
+from ...tasks.multilevel.moves import Rules
+from ..run import Run
+from .multilevel_levels import BlockedLevel, joined
+
+
+def weigh(run: Run, level: BlockedLevel, parts: Rows, shape: tuple[int, ...]) -> Array:
+    """The sum of each quantity in each part."""
+    totals = np.zeros(shape)
+    jobs = [(block.loads, parts.cut(block.first, block.span.stop), shape) for block in level.blocks]
+    for each in run.map("weigh", refinement.weigh, jobs, level.task_bytes):
+        each.add_to(totals)
+    return totals
+
+
+class PartitionedLevel:
+    """A level in blocks, and its partition, which starts as that of the next coarser level."""
+
+    def __init__(self, run: Run, level: BlockedLevel, goal: Goal, clusters: Rows, coarse_parts: Rows) -> None:
+        self.run, self.level, self.goal = run, level, goal
+        self.folder, self.steps = run.folder("parts"), 0
+        table = run.table(coarse_parts)
+        jobs = [(self.folder / str(b.first), clusters.cut(b.first, b.span.stop), table) for b in level.blocks]
+        self.pieces = run.map("refine", refinement.project, jobs, level.task_bytes)
+        self.totals = weigh(run, level, self.parts, goal.means.shape)
+        self.counts_folder = self.folder / "no-counts"
+        self.known: Cost | None = None
+        self.halo: Any = None
+
+    @property
+    def parts(self) -> Rows:
+        return joined(self.pieces)
+
+    def refine(self, prices: Array) -> None:
+        self.cost()
+        schedule = Schedule.of(self.level.entries, self.level.finest)
+        Annealer(self, self.goal, prices, self.edge_weight).run(schedule, self.level.nodes)
+        self.run.free(self.counts_folder)
+
+    def cost(self) -> Cost:
+        """Measure the partition if it has changed, and with it prepare what moves need to price the HALO."""
+        if self.known is not None:
+            return self.known
+        run, level, goal = self.run, self.level, self.goal
+        run.release_tables()
+        run.free(self.counts_folder)
+        self.counts_folder = self.folder / f"counts-{self.steps}"
+        parts, columns, halo = run.table(self.parts), None, None
+        if level.finest and goal.halo_share:
+            columns = draw_columns(count_columns(level.nodes, goal.parts), goal.parts, goal.seed + self.steps)
+        jobs = [(self.counts_folder / str(block.first), block, parts, columns) for block in level.blocks]
+        measured = run.map("refine", refinement.measure_block, jobs, level.task_bytes)
+        weights, cuts, halos, counts = zip(*measured, strict=True)
+        if columns is not None:
+            halo, self.halo = sum(halos), (run.table(joined(list(counts))), columns)
+        elif level.nets is not None:
+            (halo,) = run.map("refine", refinement.measure_nets, [(level.nets, parts, goal)], level.task_bytes)
+            self.halo = None if halo is None else level.nets
+        self.edge_weight, self.known = sum(weights) / max(level.entries, 1), Cost(sum(cuts) / 2, halo)
+        return self.known
+
+    def sweep(self, rules: Rules, careful: bool) -> int:
+        blocks, moved = self.level.blocks, 0
+        for wave in [range(i, i + 1) for i in range(len(blocks))] if careful else self.level.waves():
+            self.steps += 1
+            parts, jobs = self.run.table(self.parts), []
+            for i in wave:
+                homes = self.level.homes if self.goal.pinned else None
+                homes = None if homes is None else homes.cut(blocks[i].first, blocks[i].span.stop)
+                own_rules = rules._replace(seed=rules.seed + i, sharers=float(len(wave)))
+                location = self.folder / f"{self.steps}-{i}"
+                jobs.append((location, blocks[i], parts, self.halo, homes, self.totals, own_rules, self.goal))
+            results = self.run.map("refine", refinement.sweep_block, jobs, self.level.task_bytes)
+            self.run.free(*(self.pieces[i].location for i in wave))
+            self.totals = self.totals.copy()
+            for i, (piece, change, count) in zip(wave, results, strict=True):
+                self.pieces[i] = piece
+                change.add_to(self.totals)
+                moved += count
+            if careful and not self.goal.excess(self.totals).any():
+                break
+        if moved:
+            self.known = None
+        return moved

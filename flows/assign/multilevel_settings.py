@@ -1,0 +1,77 @@
+"""What the multilevel method is asked for, and the memory and scratch space that this takes."""
+
+from dataclasses import dataclass
+
+from ...storage.errors import InputError
+from ...storage.schema import MAX_PARTS, Outline
+from ...tasks.multilevel.annealing import count_columns
+from ..budget import MIB, Budget, format_size, least_memory
+from ..stages import Stage
+
+MOST_NODES = (1 << 31) - 1
+# By default a large graph has about this many blocks, of edges within these bounds.
+USUAL_BLOCKS, SMALLEST_USUAL_BLOCK, LARGEST_USUAL_BLOCK = 256, 1 << 20, 1 << 24
+ENTRIES_PER_NODE = 4  # a node takes as much of a block's memory as this many entries
+TASK_BYTES_PER_ENTRY = 44
+CLUSTERING_BYTES_PER_NODE = 20
+CLUSTER_TABLE_BYTES_PER_NODE = 10  # its label, the size of the cluster of that name, and its home
+STORED_BYTES_PER_NODE = 48
+
+
+@dataclass(frozen=True)
+class Settings:
+    objective: str
+    balance: tuple[str, ...] | None  # None for the default
+    imbalance: float
+    seed: int
+    block_size: int | None
+    trainers: int
+
+    def block_edges(self, edges: int) -> int:
+        return self.block_size or min(max(edges // USUAL_BLOCKS, SMALLEST_USUAL_BLOCK), LARGEST_USUAL_BLOCK)
+
+    def task_bytes(self, nodes: int, edges: int) -> int:
+        """The memory of a task that works on one block."""
+        return TASK_BYTES_PER_ENTRY * min(2 * self.block_edges(edges), 2 * edges + ENTRIES_PER_NODE * nodes)
+
+    def table_bytes(self, nodes: int, parts: int) -> int:
+        counts = 0 if self.objective == "cut" else count_columns(nodes, parts * self.trainers)
+        return nodes * max(CLUSTER_TABLE_BYTES_PER_NODE, 2 + counts)
+
+    def check_memory(self, budget: Budget, nodes: int, edges: int, parts: int) -> None:
+        """Refuse what does not fit. Smaller blocks would, but the assignment must not depend on the budget."""
+        if nodes > MOST_NODES:
+            raise InputError(
+                f"The multilevel method takes at most {MOST_NODES:,} nodes, not {nodes:,}. "
+                "Use --method random or --assignment."
+            )
+        if parts * self.trainers >= MAX_PARTS:
+            raise InputError(
+                f"The multilevel method makes fewer than {MAX_PARTS:,} parts or trainers in all, not "
+                f"{parts * self.trainers:,}. Lower --parts or --trainers-per-part, or use --method random."
+            )
+        block_bytes, serial_bytes = self.task_bytes(nodes, edges), CLUSTERING_BYTES_PER_NODE * nodes
+        task_bytes, table_bytes = max(block_bytes, serial_bytes), self.table_bytes(nodes, parts)
+        needed = least_memory(1, task_bytes, table_bytes)
+        if needed > budget.memory:
+            smaller = ", lower --block-size," if block_bytes > max(serial_bytes, 2 * table_bytes) else ","
+            raise InputError(
+                f"A memory budget of {format_size(budget.memory)} is too small to assign {nodes:,} nodes and "
+                f"{edges:,} edges by the multilevel method. Raise --memory to {needed // MIB}MiB{smaller} "
+                "or use --method random."
+            )
+
+    def stages(self, outline: Outline, budget: Budget, parts: int) -> list[Stage]:
+        nodes, edges = outline.nodes, outline.edges
+        if outline.exact:
+            self.check_memory(budget, nodes, edges, parts)
+        blocks = max(1, -(-max(2 * edges, ENTRIES_PER_NODE * nodes) // (2 * self.block_edges(edges))))
+        task_bytes, finest = self.task_bytes(nodes, edges), 8 * edges + STORED_BYTES_PER_NODE * nodes
+        neighbours = Stage("list neighbours", 2 * blocks, task_bytes // 2, scratch_bytes=finest + 16 * edges)
+        solving = Stage("partition", 1, task_bytes, scratch_bytes=finest, kept_bytes=2 * nodes)
+        if blocks == 1:
+            return [neighbours, solving]
+        tables, serial = self.table_bytes(nodes, parts), max(task_bytes, CLUSTERING_BYTES_PER_NODE * nodes)
+        # Without clusters to find, a coarser level has as many entries, each as a record and then in a block.
+        coarsening = Stage("coarsen", 8 * blocks, serial, CLUSTER_TABLE_BYTES_PER_NODE * nodes, finest + 40 * edges)
+        return [neighbours, coarsening, solving, Stage("refine", 10 * blocks, task_bytes, tables, finest + tables)]

@@ -1,0 +1,158 @@
+"""Refinement of one level: the prices of each sweep, whether the level is in memory or in blocks.
+
+Bounds start soft, so that heavy nodes can trade places, and each part learns a price for each quantity (an
+augmented Lagrangian). Noise and a smoothed HALO, both fading, carry nodes across plateaus. Repair sweeps
+then harden the bounds until they hold.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ...storage.rows import Array
+from .goal import COUNT, Goal
+from .graphs import PART, WEIGHT
+from .moves import SATURATED, Rules
+
+FIRST_STIFFNESS, LAST_STIFFNESS = 1.0, 30.0
+FIRST_DISCOUNT, LAST_DISCOUNT = 0.6, 0.1
+COLD_SWEEPS = 2
+# A part's worth of a quantity costs at most this many times the whole objective, even if its bound cannot hold.
+HIGHEST_PRICE = 2.0
+MARGIN = 0.1
+# The most, in parts, by which the prices of a coarser level shift a bound.
+FIRST_SHIFT = 0.15
+# Annealing ends early with a sweep that moves less than this share of the nodes.
+FROZEN = 0.001
+REPAIR_SWEEPS, REPAIR_GROWTH, REPAIR_KNEE, PATIENCE = 16, 4.0, 0.01, 3
+COARSE_SLACK = 0.01
+FINE_HEAT, COARSE_HEAT = 0.35, 0.1
+# A level gets as many sweeps as visit this many entries, within these bounds.
+EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 200_000_000, 4, 32
+# The HALO is priced with one byte per net and part, up to this size; beyond it parts share columns.
+COUNT_TABLE_BYTES, FEWEST_COLUMNS = 96 << 20, 8
+
+
+class Cost(NamedTuple):
+    cut: float
+    halo: float | None  # None if the level does not know its nets
+
+
+class Level(Protocol):
+    totals: Array
+
+    def cost(self) -> Cost:
+        """The cost now, or a few sweeps ago."""
+
+    def sweep(self, rules: Rules, careful: bool) -> int:
+        """Move nodes and count them. If `careful`, each move sees the loads that all earlier moves left."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    sweeps: int
+    heat: float
+    stiffness: float
+    slack: float  # how far outside their bounds loads may end, in parts, because finer levels follow
+
+    @classmethod
+    def of(cls, entries: int, finest: bool) -> "Schedule":
+        sweeps = min(max(EFFORT // max(entries, 1), FEWEST_SWEEPS), MOST_SWEEPS)
+        return (
+            cls(sweeps, FINE_HEAT, FIRST_STIFFNESS, 0.0)
+            if finest
+            else cls(max(sweeps // 2, FEWEST_SWEEPS), COARSE_HEAT, FIRST_STIFFNESS, COARSE_SLACK)
+        )
+
+
+def count_columns(nets: int, parts: int, table_bytes: int = COUNT_TABLE_BYTES) -> int:
+    return min(parts, max(FEWEST_COLUMNS, table_bytes // max(nets, 1)))
+
+
+def draw_columns(width: int, parts: int, seed: int) -> Array:
+    """Each part's column in the table of pin counts. Those that must share one differ from seed to seed."""
+    return (np.random.default_rng(seed).permutation(parts) % width).astype(PART)
+
+
+def _prices(cost: Cost, goal: Goal) -> tuple[float, float]:
+    """Prices of a cut edge and of a HALO node at which the partition costs 1."""
+    share = 0.0 if cost.halo is None else goal.halo_share
+    return (1 - share) / max(cost.cut, 1.0), share / max(cost.halo or 0.0, 1.0)
+
+
+def _discounts(ratio: float) -> Array:
+    powers = np.cumprod(np.append(1.0, np.full(SATURATED, ratio)))
+    return np.where(powers > 1e-9, powers, 0).astype(WEIGHT)  # denormal numbers are slow
+
+
+class Annealer:
+    """Improves a level and brings its loads within bounds, if that is possible.
+
+    `prices` is what a unit above the upper and below the lower bounds costs, in (2, parts, quantities). It is
+    updated in place, for the next finer level to start from.
+    """
+
+    def __init__(self, level: Level, goal: Goal, prices: Array, edge_weight: float) -> None:
+        self.level, self.goal, self.prices, self.edge_weight = level, goal, prices, edge_weight
+        self.scales, self.seeds = goal.scales, np.random.default_rng(goal.seed)
+
+    def run(self, schedule: Schedule, nodes: int) -> None:
+        goal, warm = self.goal, max(schedule.sweeps - COLD_SWEEPS, 1)
+        # Loads swing about a priced bound, so aim a little inside it.
+        upper = goal.upper - np.floor(MARGIN * np.nan_to_num(goal.upper - goal.means, posinf=0))
+        # High prices on soft bounds would drive out far more than they should, and tear clusters apart for good.
+        first = max(schedule.stiffness, float(self.prices.max(initial=0)) / FIRST_SHIFT)
+        last = max(LAST_STIFFNESS, 4 * first)
+        for number in range(schedule.sweeps):
+            progress = min(number / warm, 1.0)
+            stiffness = first * (last / first) ** progress
+            discount = FIRST_DISCOUNT + (LAST_DISCOUNT - FIRST_DISCOUNT) * progress if progress < 1 else 0.0
+            moved = self._sweep(upper, stiffness, schedule.heat * (1 - progress), discount)
+            beyond = np.stack([self.level.totals - upper, goal.lower - self.level.totals])
+            np.clip(self.prices + stiffness * beyond / self.scales, 0, HIGHEST_PRICE * goal.parts, out=self.prices)
+            if moved < FROZEN * nodes:
+                break
+        self._repair(last, schedule.slack)
+
+    def _repair(self, stiffness: float, slack: float) -> None:
+        goal, level = self.goal, self.level
+        excess, stalls = goal.excess(level.totals), 0
+        for _ in range(REPAIR_SWEEPS):
+            if excess.max(initial=0) <= slack or stalls > PATIENCE + 2:
+                break
+            stiffness *= REPAIR_GROWTH
+            self._sweep(goal.upper, stiffness, knee=REPAIR_KNEE, careful=stalls > PATIENCE)
+            before, excess = excess, goal.excess(level.totals)
+            stalls = stalls + 1 if excess.sum() > 0.9 * before.sum() else 0
+        # If not everything can hold, counts of nodes, which always can, get the last word over edges.
+        counted = goal.kinds == COUNT
+        for _ in range(0 if slack else REPAIR_SWEEPS):
+            if not goal.excess(level.totals)[:, counted].any():
+                break
+            self.prices = np.zeros_like(self.prices)
+            if not self._sweep(goal.upper, stiffness * np.where(counted, 1e9, 1.0), knee=REPAIR_KNEE, careful=True):
+                break
+
+    def _sweep(
+        self,
+        upper: Array,
+        stiffness: Array | float,
+        heat: float = 0.0,
+        discount: float = 0.0,
+        knee: float = 0.0,
+        careful: bool = False,
+    ) -> int:
+        cost, shifts = self.level.cost(), self.prices / stiffness * self.scales
+        rules = Rules(
+            *_prices(cost, self.goal),
+            _discounts(max(discount, 0.01)),
+            heat * self.edge_weight**0.5 / max(cost.cut, 1.0),
+            upper - shifts[0],
+            self.goal.lower + shifts[1],
+            stiffness / (2 * self.goal.parts * self.scales**2),
+            knee * self.scales,
+            self.goal.fanout,
+            int(self.seeds.integers(1 << 62)),
+        )
+        return self.level.sweep(rules, careful)
