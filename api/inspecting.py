@@ -1,13 +1,17 @@
 """``halocut.inspect``: the figures of a store, all from its manifest."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .flows.budget import format_size
-from .storage.location import PathLike
+from .storage.errors import InputError
+from .storage.location import Location, PathLike
 from .storage.store import Store
 from .tables import counted, text_table
+from .views.statistics import loads, over_mean, records_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def to_frame(self) -> "DataFrame":
+        """A row per part."""
+        return records_frame(self.parts)
+
     @property
     def headline(self) -> str:
         return (
@@ -52,7 +60,8 @@ class Report:
             f"{format_size(self.bytes)}"
         )
 
-    def __repr__(self) -> str:
+    def part_table(self) -> tuple[list[str], list[list[str]]]:
+        """The header and the rows of the table of parts."""
         header = ["part", "owned nodes", "HALO nodes", "edges", "HALO edges", "cut edges", "cut", "size"]
         rows = [
             [
@@ -63,6 +72,14 @@ class Report:
             ]
             for each in self.parts
         ]
+        return header, rows
+
+    def _repr_html_(self) -> str:
+        from .views.notebook import report_html
+
+        return report_html(self)
+
+    def __repr__(self) -> str:
         balance = ", ".join(f"{name} {ratio:.3f}" for name, ratio in self.balance.items())
         return "\n".join(
             [
@@ -70,18 +87,33 @@ class Report:
                 f"balance (largest part / mean): {balance}",
                 *self.notes,
                 "",
-                text_table(header, rows),
+                text_table(*self.part_table()),
             ]
         )
 
 
-def imbalance(loads: Sequence[int]) -> float:
-    return max(loads) * len(loads) / sum(loads) if sum(loads) else 1.0
+def inspect(store: PathLike | Store, html: PathLike | None = None) -> Report:
+    """Each part's owned and HALO nodes, edges, cut and size, and the balance between the parts.
 
-
-def inspect(store: PathLike | Store) -> Report:
-    """Each part's owned and HALO nodes, edges, cut and size, and the balance between the parts."""
+    With `html`, it also writes these figures and their plots to that file, as one self-contained page.
+    """
     graph = store if isinstance(store, Store) else Store.open(store)
+    report = _report(graph)
+    if html is not None:
+        _write_page(graph, report, Location.of(html))
+    return report
+
+
+def _write_page(graph: Store, report: Report, file: Location) -> None:
+    from .views.page import page
+
+    # The ending also keeps a slip of the hand from replacing the manifest or an input file.
+    if not file.name.lower().endswith((".html", ".htm")) or file.is_folder():
+        raise InputError(f"The page cannot be written to {file}. Give --html a file name that ends with .html.")
+    file.write(page(graph, report).encode())
+
+
+def _report(graph: Store) -> Report:
     manifest = graph.manifest
     nodes, edges = (types.counts.sum(axis=1).tolist() for types in (graph.node_schema, graph.edge_schema))
     parts = tuple(
@@ -97,7 +129,6 @@ def inspect(store: PathLike | Store) -> Report:
         )
         for number, entry in enumerate(manifest.parts)
     )
-    loads = {"nodes": nodes, "edges": edges, **{each.name: each.loads for each in manifest.balance}}
     cut_edges = sum(each.cut_edges for each in parts)
     return Report(
         graph_name=manifest.graph_name,
@@ -110,7 +141,7 @@ def inspect(store: PathLike | Store) -> Report:
         halo_nodes=sum(each.halo_nodes for each in parts),
         cut_edges=cut_edges,
         cut=cut_edges / max(1, graph.num_edges),
-        balance={name: imbalance(each) for name, each in loads.items()},
+        balance={name: float(over_mean(each).max()) for name, each in loads(graph).items()},
         bytes=sum(each.bytes for each in parts),
         structure_bytes=sum(entry.structure_bytes for entry in manifest.parts),
         numbering=manifest.numbering,
