@@ -1,23 +1,33 @@
 """Runs a stage's Dask graph: on local threads, or on a distributed cluster."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..storage.errors import InputError
+from ..storage.location import Location
 from .budget import Budget, parse_size
 from .resources import Resources
 
 Key = tuple[str, int]
 DaskGraph = Mapping[Key, tuple[Callable[[], Any]]]
+# The default budget is half of the available memory, which is never the same on a rerun.
+DEFAULT_LEEWAY = 1.6
 
 
 class Engine(Protocol):
     @property
     def budget(self) -> Budget: ...
+
+    @property
+    def leeway(self) -> float:
+        """The factor by which an unfinished run's budget may exceed this one, and the run still continue."""
+
+    def serving(self, run: str, reads: Sequence[Location], writes: Sequence[Location]) -> AbstractContextManager[None]:
+        """The span of a run: workers are checked at its start, and none of its tasks is running at its end."""
 
     def compute(self, graph: DaskGraph, task_done: Callable[[], None]) -> list[Any]:
         """The result of every task, in the graph's order."""
@@ -28,6 +38,12 @@ class Engine(Protocol):
 @dataclass(frozen=True)
 class Threads:
     budget: Budget
+    leeway: float = 1.0
+
+    @contextmanager
+    def serving(self, run: str, reads: Sequence[Location], writes: Sequence[Location]) -> Iterator[None]:
+        """Threads see what the client sees, and each stage waits for its own."""
+        yield
 
     def compute(self, graph: DaskGraph, task_done: Callable[[], None]) -> list[Any]:
         from dask.threaded import get
@@ -79,7 +95,7 @@ def _available_memory() -> int:
 def connect(resources: Resources) -> Iterator[Engine]:
     client = active_client(resources)
     if client is None and not resources.scheduler:
-        yield Threads(local_budget(resources))
+        yield Threads(local_budget(resources), DEFAULT_LEEWAY if resources.memory is None else 1.0)
         return
     if resources.workers is not None:
         raise InputError("--workers sets local threads, and a cluster brings its own. Leave one of them out.")

@@ -1,30 +1,29 @@
 """A file or folder, on a local disk or at any fsspec URL."""
 
+import errno
 import os
-import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
+from .redaction import redact as redact
+from .remote import Remote
 
 PathLike = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
 
-_USER_INFO = re.compile(r"(?<=://)[^\s@'\"/:]*(:[^\s@'\"]*)?@")
-_QUERY = re.compile(r"(://[^\s?'\"]*)\?[^\s'\"]*=[^\s'\"]*")
-_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
-
-
-def redact(text: str) -> str:
-    """`text` without the passwords and signed queries that URLs can carry."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "Last-Modified")
+_REMOVAL_ATTEMPTS = 5
+_REQUESTS_AT_ONCE = 16
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +42,8 @@ class Location:
         return cls(text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text)))
 
     def __truediv__(self, name: str | int) -> "Location":
-        return Location(f"{self.url}/{name}")
+        path, query = self._path_and_query()
+        return Location(f"{path.rstrip('/')}/{name}{query}")
 
     def __repr__(self) -> str:
         return redact(self.url)
@@ -58,17 +58,18 @@ class Location:
 
     @property
     def parent(self) -> "Location":
-        return Location(self.url.rpartition("/")[0] or "/")
+        path, query = self._path_and_query()
+        return Location((path.rpartition("/")[0] or "/") + query)
+
+    def holds(self, other: "Location") -> bool:
+        """Whether `other` is this file or folder, or lies within it. Local links are followed."""
+        outer, inner = (os.path.realpath(each.url) if each.is_local else str(each) for each in (self, other))
+        return f"{inner}/".startswith(f"{outer.rstrip('/')}/")
 
     def filesystem(self) -> tuple[Any, str]:
         """The fsspec file system and the path within it."""
-        from fsspec.core import url_to_fs
-
-        try:
-            # Other machines write here too, so a cached listing would be stale.
-            return cast(tuple[Any, str], url_to_fs(self.url, use_listings_cache=False))
-        except (ImportError, ValueError) as error:
-            raise InputError(f"{self} cannot be reached: {redact(str(error))}") from None
+        remote = Remote(self.url)
+        return remote.once(lambda: remote.place)
 
     def exists(self) -> bool:
         return os.path.exists(self.url) if self.is_local else bool(self._call("exists"))
@@ -84,22 +85,33 @@ class Location:
         if self.is_local:
             status = os.stat(self.url)
             return f"{status.st_size} {status.st_mtime_ns}"
-        info = self._call("info")
-        return " ".join(str(info[key]) for key in ("size", *_VERSION_KEYS) if key in info)
+        return _stamp_of(self._call("info"))
+
+    def stamps(self) -> dict[str, str]:
+        """A stamp for every file within this folder, at any depth, by its path from here."""
+        path = self.filesystem()[1]
+        return {name[len(path) + 1 :]: _stamp_of(info) for name, info in self._call("find", detail=True).items()}
 
     def names(self) -> list[str]:
         """The names directly inside this folder, sorted; none if it does not exist."""
         try:
-            if self.is_local:
-                return sorted(os.listdir(self.url))
-            filesystem, path = self.filesystem()
-            found = (entry.rstrip("/") for entry in filesystem.ls(path, detail=False))
-            return sorted(entry.rpartition("/")[2] for entry in found if entry != path)
+            return sorted(os.listdir(self.url)) if self.is_local else Remote(self.url).names()
         except FileNotFoundError:
             return []
 
+    def sizes(self) -> dict[str, int]:
+        """The size of each file directly inside this folder, by name; none if it does not exist."""
+        try:
+            if self.is_local:
+                with os.scandir(self.url) as entries:
+                    return {entry.name: size for entry in entries if (size := _size_of(entry)) is not None}
+            listed = self._call("ls", detail=True)
+        except FileNotFoundError:
+            return {}
+        return {info["name"].rpartition("/")[2]: info["size"] for info in listed if info["type"] == "file"}
+
     def open(self) -> BinaryIO:
-        return open(self.url, "rb") if self.is_local else cast(BinaryIO, self._call("open", "rb"))
+        return open(self.url, "rb") if self.is_local else Remote(self.url).open()
 
     def read(self) -> bytes:
         if not self.is_local:
@@ -115,7 +127,7 @@ class Location:
             with open(self.url, "rb") as file:
                 file.seek(offset)
                 return file.readinto(buffer.data)
-        data = self._call("cat_file", start=offset, end=offset + len(buffer))
+        data = Remote(self.url).read_range(offset, len(buffer))
         buffer[: len(data)] = np.frombuffer(data, np.uint8)
         return len(data)
 
@@ -123,14 +135,8 @@ class Location:
     def create(self) -> Iterator[BinaryIO]:
         """A file to stream into. It appears under its name only once it is whole."""
         if not self.is_local:
-            file = self._call("open", "wb")
-            try:
+            with Remote(self.url).create() as file:
                 yield file
-            except BaseException:
-                file.discard()
-                file.closed = True  # or else collecting it would upload the cut-off content
-                raise
-            file.close()
             return
         # An object store shows an upload all at once; on a disk, a rename does the same.
         partial = f"{self.url}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}"
@@ -140,14 +146,16 @@ class Location:
             with open(partial, "wb") as local_file:
                 yield local_file
             os.replace(partial, self.url)
-        except BaseException:
+        except BaseException as error:
             with suppress(OSError):
                 os.remove(partial)
+            if isinstance(error, OSError) and error.errno and error.filename in (None, partial):
+                error.filename = self.url
             raise
 
     def write(self, data: bytes | NDArray[np.uint8]) -> None:
         if not self.is_local:
-            self._call("pipe_file", bytes(data))
+            Remote(self.url).write(bytes(data))
             return
         with self.create() as file:
             file.write(memoryview(cast(bytes, data)))
@@ -156,12 +164,54 @@ class Location:
         """Delete this file, or this folder with all that it holds. Absence is no error."""
         with suppress(FileNotFoundError):
             if not self.is_local:
-                self._call("rm", recursive=True)
+                Remote(self.url).remove()
             elif os.path.isdir(self.url) and not os.path.islink(self.url):
-                shutil.rmtree(self.url)
+                _remove_tree(self.url)
             else:
                 os.remove(self.url)
 
+    def remove_if_empty(self) -> None:
+        """Object stores have no empty folders to remove."""
+        if self.is_local:
+            with suppress(OSError):
+                os.rmdir(self.url)
+
+    def _path_and_query(self) -> tuple[str, str]:
+        """A web address keeps its signature at the end, whatever is joined to its path."""
+        if not self.url.startswith("http"):
+            return self.url, ""
+        path, mark, query = self.url.partition("?")
+        return path, mark + query
+
     def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
-        filesystem, path = self.filesystem()
-        return getattr(filesystem, method)(path, *arguments, **options)
+        return Remote(self.url).call(method, *arguments, **options)
+
+
+def for_each(request: Callable[[Location], Answer], locations: Sequence[Location]) -> list[Answer]:
+    """A small request for each location, several at once if they cross a network."""
+    if len(locations) < 2 or all(location.is_local for location in locations):
+        return list(map(request, locations))
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(request, locations))
+
+
+def _stamp_of(info: dict[str, Any]) -> str:
+    return " ".join(str(info[key]) for key in ("size", *_VERSION_KEYS) if key in info)
+
+
+def _size_of(entry: os.DirEntry[str]) -> int | None:
+    try:
+        return entry.stat().st_size if entry.is_file() else None
+    except FileNotFoundError:
+        return None
+
+
+def _remove_tree(path: str) -> None:
+    """The last tasks of a killed run may still be adding and renaming files here."""
+    for attempts_left in reversed(range(_REMOVAL_ATTEMPTS)):
+        try:
+            shutil.rmtree(path)
+            return
+        except OSError as error:
+            if not attempts_left or error.errno not in (errno.ENOENT, errno.ENOTEMPTY) or not os.path.exists(path):
+                raise

@@ -19,6 +19,20 @@ _PACKAGE = __name__.partition(".")[0]
 _TUPLE, _ARRAY, _ROWS, _LOCATION, _RECORD = range(5)
 
 
+class SecretError(Exception):
+    """A result points to a URL with credentials, outside all the roots, and so must not be stored."""
+
+
+def _relative(location: Location, roots: tuple[str, ...]) -> list[Any]:
+    """The number of the first root that holds `location`, if any does, and the rest of its path."""
+    for number, root in enumerate(roots):
+        if f"{location.url}/".startswith(f"{root}/"):
+            return [number, location.url[len(root) :]]
+    if str(location) != location.url:
+        raise SecretError(str(location))
+    return [None, location.url]
+
+
 def encode(result: Any, roots: tuple[str, ...] = ()) -> bytes:
     """`result` as bytes. Locations under `roots` are kept relative to them, and so hold no credentials."""
 
@@ -35,8 +49,7 @@ def encode(result: Any, roots: tuple[str, ...] = ()) -> bytes:
         if isinstance(value, Rows):
             return msgpack.ExtType(_ROWS, pack([value.dtype.str, value.row_shape, value.windows]))
         if isinstance(value, Location):
-            root = next((i for i, root in enumerate(roots) if value.url.startswith(root)), None)
-            return msgpack.ExtType(_LOCATION, pack([root, value.url[0 if root is None else len(roots[root]) :]]))
+            return msgpack.ExtType(_LOCATION, pack(_relative(value, roots)))
         if is_dataclass(value):
             kind, values = type(value), [getattr(value, each.name) for each in fields(value)]
             return msgpack.ExtType(_RECORD, pack([kind.__module__, kind.__name__, values]))

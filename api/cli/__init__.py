@@ -7,11 +7,15 @@ which receives those that were given as a dict and may return an exit status.
 import argparse
 import logging
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from .. import __version__
+from ..flows.failures import explanation
 from ..storage.errors import HalocutError, InputError
 from ..storage.location import redact
 
@@ -25,7 +29,28 @@ COMMANDS = {
     "fetch": "copy one part of a store to this machine",
     "generate": "write a synthetic graph of any size, in the chunked format",
 }
-DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, FAILED, BAD_INPUT, INTERRUPTED, TERMINATED = 0, 1, 2, 130, 143
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which batch systems send before they end a job."""
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Within this, SIGTERM ends a command as Ctrl-C does."""
+
+    def terminate(*_: object) -> None:
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -52,16 +77,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO if arguments.get("progress", True) else logging.WARNING)
     try:
-        return int(command.execute(arguments) or DONE)
+        with _stopping_cleanly():
+            return int(command.execute(arguments) or DONE)
     except BrokenPipeError:
         # The reader of our output left, as `head` does; keep the final flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
-    except (HalocutError, OSError) as error:
-        print(f"halocut: error: {redact(str(error))}", file=sys.stderr)
+    except (HalocutError, OSError, MemoryError) as error:
+        print(f"halocut: error: {redact(explanation(error) or str(error))}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILED
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("halocut: interrupted. Run the same command again to continue.", file=sys.stderr)
-        return INTERRUPTED
+        return TERMINATED if isinstance(stop, _Terminated) else INTERRUPTED
     finally:
         log.removeHandler(handler)
