@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from numpy.typing import DTypeLike
+
 from ..arrays import STORABLE_DTYPES
 from ..errors import InputError
 from ..location import Location
-from ..rows import PAGE_BYTES, Rows
+from ..rows import PAGE_BYTES, Progression, Rows
 from ..schema import DenseGraph, EdgeSet, Feature, NodeSet, Outline, TextIds, fingerprint
 from .array_rows import is_lazy, stamp_of
 from .model import Source, check_names
@@ -30,8 +32,17 @@ class ArraySource(Source):
 def refuse_options(options: InputOptions, kind: str, *used: str) -> None:
     """No option is ignored: refuse those that mean nothing for this `kind` of source."""
     for each in fields(options):
-        if each.name not in (*used, "float_dtype") and (getattr(options, each.name) or None) != (each.default or None):
+        if each.name not in (*used, "float_dtype") and getattr(options, each.name) != each.default:
             raise InputError(f"--{each.name.replace('_', '-')} does not apply to {kind}. Leave it out.")
+
+
+def unread(count: int, dtype: DTypeLike = "int64", row_shape: tuple[int, ...] = ()) -> Rows:
+    """Stands for an array of which only the shape and dtype are known until it is ingested."""
+    return Rows(dtype, row_shape, [Progression(0, 0, count)])
+
+
+def stem_of(location: Location) -> str:
+    return location.name.partition(".")[0] or "graph"
 
 
 def edge_sets(graph: DenseGraph) -> list[EdgeSet]:
@@ -148,24 +159,29 @@ def check_graph(origin: object, graph: DenseGraph) -> None:
         check_members(origin, edges)
 
 
-def _line(members: NodeSet | EdgeSet) -> str:
+def _line(members: NodeSet | EdgeSet, counted: bool) -> str:
     def form(feature: Feature) -> str:
         shape = list(feature.rows.row_shape) or ""
         return f"{feature.name} ({'category' if feature.categories else f'{feature.rows.dtype}{shape}'})"
 
-    count = "up to the largest ID" if members.count == UNCOUNTED else f"{members.count:,}"
+    count = "up to the largest ID" if members.count == UNCOUNTED else f"{'' if counted else 'about '}{members.count:,}"
     features = listing([form(each) for each in members.features])
     return f"{members.name}: {count}{features and '; features '}{features}"
 
 
 def source_facts(
-    title: str, graph: DenseGraph, stamp: object, locations: Sequence[Location] = (), staged_bytes: int = 0
+    title: str,
+    graph: DenseGraph,
+    stamp: object,
+    locations: Sequence[Location] = (),
+    staged_bytes: int = 0,
+    counted: bool = True,
 ) -> dict[str, Any]:
     """The fields of a `Source` for `graph`, of which only names, shapes and dtypes are looked at."""
     counts = [graph.num_edges // 8 if each.count == UNCOUNTED else each.count for each in graph.nodes]
     groups: list[Sequence[NodeSet | EdgeSet]] = [graph.nodes, graph.edges]
     node_bytes, edge_bytes = (sum(f.rows.nbytes for each in group for f in each.features) for group in groups)
-    exact = all(each.count != UNCOUNTED for each in graph.nodes)
+    exact = counted and all(each.count != UNCOUNTED for each in graph.nodes)
     sizes = len(graph.nodes), len(graph.edges), node_bytes, edge_bytes, staged_bytes, staged_bytes
     splits = [f"held out {each.name}: {sum(edges.count for edges in each.edges):,}" for each in graph.held_out]
     return {
@@ -173,7 +189,9 @@ def source_facts(
         "fingerprint": fingerprint(stamp),
         "locations": tuple(locations),
         "node_types": tuple(each.name for each in graph.nodes),
-        "summary": summarise(title, [*map(_line, graph.nodes)], [*map(_line, graph.edges)], *splits),
+        "summary": summarise(
+            title, [_line(n, True) for n in graph.nodes], [_line(e, counted) for e in graph.edges], *splits
+        ),
     }
 
 

@@ -20,6 +20,11 @@ SCHEMA_OPTIONS = (
 class InputOptions:
     """Reading the input."""
 
+    input_format: str | None = option(
+        None,
+        "how to read a file whose name and first line do not tell (default: recognised)",
+        choices=("edges", "matrix-market", "metis", "webgraph"),
+    )
     src_column: int | str | None = option(
         None, "the column of source IDs, by name or position from 0", metavar="COLUMN"
     )
