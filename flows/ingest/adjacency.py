@@ -12,15 +12,17 @@ from ...storage.inputs.adjacency import AdjacencySource
 from ...storage.rows import Rows, index_dtype, ranges
 from ...storage.schema import DenseGraph, Feature
 from ...tasks.ingest import adjacency
-from ..py import MAX_SLICE_BYTES, MIN_SLICE_BYTES, SLICES
+from ..budget import TASKS_PER_STAGE
 from ..run import Run
+
+SLICE_BYTES = 8 << 20
 
 
 def _slices(source: AdjacencySource, task_bytes: int) -> list[tuple[int, int | None]]:
     first = source.text.start
     if not source.text.stream.can_seek:
         return [(first, None)]
-    size = min(max(source.size // SLICES, min(MIN_SLICE_BYTES, task_bytes)), MAX_SLICE_BYTES)
+    size = max(min(SLICE_BYTES, task_bytes), source.size // TASKS_PER_STAGE)
     return [(first + start, first + stop) for start, stop in ranges(source.size - first, size)]
 
 
