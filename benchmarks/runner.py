@@ -147,7 +147,8 @@ class Runner:
         if not output_bytes and " verify " not in case.command:
             return None
         inputs = [path for name, path in paths.items() if case.is_peer or f"{{{name}}}" in case.command]
-        return floor_seconds(inputs, output_bytes, self.folder)
+        # The first pass also pays for memory that the page cache has not used before.
+        return min(floor_seconds(inputs, output_bytes, self.folder) for _ in range(2))
 
     def _halocut(self, *words: object) -> str:
         return measure([Command([*HALOCUT, *words], self._environment())], self.timeout).stdout
