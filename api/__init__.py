@@ -9,10 +9,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that reading a store never pays for Dask or numba.
 _MODULE_OF = {
+    "Arrays": "storage.inputs.objects",
     "Graph": "graph",
     "Part": "part",
     "Plan": "partitioning",
     "assign": "assigning",
+    "compare": "comparing",
     "dispatch": "dispatching",
     "export": "exporting",
     "fetch": "fetching",
@@ -27,6 +29,7 @@ _MODULE_OF = {
 
 if TYPE_CHECKING:
     from .assigning import assign as assign
+    from .comparing import compare as compare
     from .dgl_api import partition_graph as partition_graph
     from .dispatching import dispatch as dispatch
     from .exporting import export as export
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from .partitioning import Plan as Plan
     from .partitioning import partition as partition
     from .partitioning import plan as plan
+    from .storage.inputs.objects import Arrays as Arrays
     from .verifying import verify as verify
 
 __all__ = ["DamagedError", "HalocutError", "InputError", "RunError"]

@@ -13,12 +13,13 @@ from .flows.estimate import Estimate, estimate
 from .flows.layout_options import LayoutOptions
 from .flows.resources import Resources
 from .graph import Graph
-from .plan_drawing import Drawing, draw_stages
 from .storage.inputs.options import InputOptions
 from .storage.inputs.sources import describe
 from .storage.location import Location, PathLike
 from .storage.options import pick, refuse_unknown
 from .tables import counted, text_table
+from .views.plan import draw_stages
+from .views.svg import Drawing
 
 log = logging.getLogger(__name__)
 

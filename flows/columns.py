@@ -43,7 +43,8 @@ def check_rows_fit(budget: Budget, graph: DenseGraph) -> None:
 def place_node_columns(run: Run, graph: DenseGraph, numbering: Numbering) -> list[StoredArray]:
     folder, batch_bytes = run.folder("node-features"), run.budget.task_bytes // BATCH_COPIES
     starts = bounds_of(numbering.counts)[:-1].reshape(numbering.counts.shape)
-    jobs, receipts = [], []
+    jobs: list[tuple[object, ...]] = []
+    receipts = []
     for type_id, nodes in enumerate(graph.nodes):
         shares = TypeShares(numbering.generation, type_id, starts[:, type_id], numbering.counts[:, type_id])
         global_ids = numbering.global_ids_of(type_id)

@@ -11,6 +11,8 @@ from .sorting import sort_rows
 
 
 def add_reverse_edges(run: Run, graph: DenseGraph) -> DenseGraph:
+    if graph.has_reverse_edges:
+        return graph
     if len(graph.nodes) == len(graph.edges) == 1:
         return replace(graph, edges=(_followed_by_reverse(run, graph.edges[0]),))
     taken = {edges.name for edges in graph.edges}

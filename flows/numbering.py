@@ -71,7 +71,8 @@ def number(run: Run, graph: DenseGraph, assignment: Assignment, generation: layo
 
     cursors, part_bounds = bounds_of(counts)[:-1].reshape(counts.shape), bounds_of(counts.sum(axis=1))
     target = generation.target(None, layout.GLOBAL_NODE_IDS, index_dtype(graph.num_nodes), (graph.num_nodes,))
-    folder, jobs = run.folder("number"), []
+    folder = run.folder("number")
+    jobs: list[tuple[object, ...]] = []
     for (type_id, start, owners), piece_counts in zip(pieces, owned, strict=True):
         place = start, offsets[type_id], cursors[:, type_id].copy(), part_bounds
         jobs.append((owners, *place, target, generation, folder / len(jobs)))

@@ -73,7 +73,7 @@ def describe_store(
         method=assignment.method,
         halo_hops=options.halo_hops,
         halo_out_edges=bool(options.halo_out_edges),
-        undirected=bool(options.undirected),
+        undirected=graph.has_reverse_edges,
         sort_edges_by=options.sort_edges_by,
         node_types=node_types,
         edge_types=edge_types,

@@ -11,7 +11,7 @@ from ..tasks.shuffle import Block, Buckets, SortedRun, rebucket
 from .run import Run
 
 MAX_BUCKETS = 4096  # more would make the counting sort miss the cache at every write
-BUCKET_RECORDS = 1 << 15  # a bucket of this many sorts within the cache
+BUCKET_RECORDS = 1 << 17  # a bucket of this many sorts within the cache
 
 
 def dense_buckets(

@@ -73,7 +73,7 @@ def build_structure(run: Run, graph: DenseGraph, numbering: Numbering, options: 
     task_bytes = run.budget.task_bytes + max(0, halo_bytes(graph.num_nodes, options) - share)
     halos, traffic, halo_arrays = _find_halos(run, blocks, parts, folder / "halo", task_bytes)
 
-    jobs = []
+    jobs: list[tuple[object, ...]] = []
     for block, next_ranks in zip(blocks, _next_ranks(blocks, parts, edge_counts), strict=True):
         own_halos = {part: halos[part] for part, *_ in parts.within(block) if part in halos}
         jobs.append((block, parts, own_halos, next_ranks, folder / len(jobs), is_deep(options)))

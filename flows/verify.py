@@ -61,7 +61,7 @@ def verify(run: Run, store: Store, graph: DenseGraph | None) -> Findings:
 def _halo_edge_problems(run: Run, store: Store, batches: Sequence[range], checked: Sequence[Checked]) -> Iterator[str]:
     facts = [part for each in checked for part in each.facts]
     if store.manifest.halo_out_edges:
-        leaving = np.sum([each.cut_hashes for each in checked], axis=0, dtype=np.uint64).tolist()
+        leaving = np.add.reduce([each.cut_hashes for each in checked]).tolist()
         for number in (number for number, part in enumerate(facts) if part.leaving != leaving[number]):
             yield f"Part {number}: its out-edges differ from those that their owners have."
     if store.manifest.halo_hops > 1:
@@ -107,15 +107,21 @@ def _columns(nodes: NodeSet) -> dict[str, Rows]:
     return {**_features(nodes), named.ORIGINAL_ID: ids}
 
 
+def _reverses_added(store: Store, graph: DenseGraph) -> bool:
+    return store.manifest.undirected and not graph.has_reverse_edges
+
+
 def _input_edges(store: Store, graph: DenseGraph, most_rows: int) -> Iterator[named.InputEdges]:
-    reverse = {e.reverse_of: e.name for e in store.manifest.edge_types} if store.manifest.undirected else {}
+    reverse = {e.reverse_of: e.name for e in store.manifest.edge_types} if _reverses_added(store, graph) else {}
     sets = [(named.EDGE, edges, reverse.get(type_id)) for type_id, edges in enumerate(graph.edges)]
     sets += [(named.held_out_kind(split.name), edges, None) for split in graph.held_out for edges in split.edges]
     for kind, edges, reverse_name in sets:
         offsets = graph.node_offsets[edges.source_type], graph.node_offsets[edges.destination_type]
         rows = Rows.arange(0, edges.count)
         originals = rows if edges.original_ids is None else edges.original_ids
-        input_ids = rows if kind == named.EDGE else Rows.full(edges.count, 0)
+        input_ids = (
+            named.with_reversed_marked(rows, edges.forward_count) if kind == named.EDGE else Rows.full(edges.count, 0)
+        )
         for span in edges.sources.spans(most_rows):
             ends = edges.sources.cut(*span), edges.destinations.cut(*span)
             features = {aspect: values.cut(*span) for aspect, values in _features(edges).items()}
@@ -124,8 +130,8 @@ def _input_edges(store: Store, graph: DenseGraph, most_rows: int) -> Iterator[na
 
 
 def _schema_differences(store: Store, graph: DenseGraph) -> Iterator[str]:
-    manifest = store.manifest
-    added = [n for n, e in enumerate(manifest.edge_types) if manifest.undirected and e.reverse_of not in (None, n)]
+    manifest, reverses_added = store.manifest, _reverses_added(store, graph)
+    added = [n for n, e in enumerate(manifest.edge_types) if reverses_added and e.reverse_of not in (None, n)]
     compared: list[tuple[str, Sequence[TypeEntry], Sequence[NodeSet | EdgeSet]]] = [
         ("node types", manifest.node_types, graph.nodes),
         ("edge types", manifest.edge_types[: len(manifest.edge_types) - len(added)], graph.edges),
@@ -140,11 +146,11 @@ def _schema_differences(store: Store, graph: DenseGraph) -> Iterator[str]:
             yield f"The store has the {what} {stored}, and the input has {given}."
             continue
         for type_entry, members in zip(entries, sets, strict=True):
-            yield from _type_differences(type_entry, members, manifest.undirected)
+            yield from _type_differences(type_entry, members, reverses_added)
 
 
-def _type_differences(entry: TypeEntry, members: NodeSet | EdgeSet, undirected: bool) -> Iterator[str]:
-    forward = getattr(entry, "forward_count", None) if undirected else None
+def _type_differences(entry: TypeEntry, members: NodeSet | EdgeSet, reverses_added: bool) -> Iterator[str]:
+    forward = getattr(entry, "forward_count", None) if reverses_added else None
     if (count := sum(entry.counts) if forward is None else forward) != members.count:
         yield f"The store has {count:,} of {entry.name!r}, and the input has {members.count:,}."
     given = {f.name: FeatureEntry(f.name, f.rows.dtype.name, f.rows.row_shape, f.categories) for f in members.features}

@@ -179,7 +179,9 @@ class StoredPart:
         column = partial(layout.edge_column, type_id, split=names.index(split))
         features = enumerate(entry.features) if entry else ()
         return HeldOutEdges(
-            *(self.stored(column(name)) for name in (layout.SOURCES, layout.DESTINATIONS, layout.ORIGINAL_IDS)),
+            sources=self.stored(column(layout.SOURCES)),
+            destinations=self.stored(column(layout.DESTINATIONS)),
+            original_ids=self.stored(column(layout.ORIGINAL_IDS)),
             features={each.name: self._feature(column(n), entry, each) for n, each in features if entry},
         )
 

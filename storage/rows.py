@@ -284,7 +284,7 @@ class Progression(Piece):
     def read(self, start: int, stop: int) -> Array:
         if not self.step:
             return np.full(stop - start, self.first, np.int64)
-        return np.arange(self.first + start * self.step, self.first + stop * self.step, self.step, np.int64)
+        return np.arange(self.first + start * self.step, self.first + stop * self.step, self.step, dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,6 +88,10 @@ class DenseGraph:
         return [0, *accumulate(nodes.count for nodes in self.nodes)]
 
     @property
+    def has_reverse_edges(self) -> bool:
+        return any(edges.reverse_of is not None for edges in self.edges)
+
+    @property
     def num_nodes(self) -> int:
         return sum(nodes.count for nodes in self.nodes)
 

@@ -28,7 +28,7 @@ def _mark(words: Array, ids: Array) -> None:
 
 @kernel
 def _count_before(words: Array, ranks: Array) -> None:
-    total = 0
+    total = np.int64(0)
     for i in range(len(words)):
         ranks[i] = total
         total += _ones(words[i])
@@ -98,7 +98,8 @@ class Bitmap:
         """How many members are smaller than each of a few `ids`."""
         below = self.words[ids >> 6] & ((np.uint64(1) << (ids & 63).astype(np.uint64)) - np.uint64(1))
         ones = np.unpackbits(below.view(np.uint8)).reshape(-1, 64).sum(axis=1, dtype=np.int64)
-        return np.add(self._ranks[ids >> 6], ones)
+        counts: NDArray[np.int64] = self._ranks[ids >> 6] + ones
+        return counts
 
     def members(self) -> Iterator[tuple[int, NDArray[np.int64]]]:
         """The IDs in ascending batches, each with the number of IDs before it."""

@@ -147,12 +147,15 @@ def test_the_manifest_and_one_folder_load_a_part_anywhere(folder, graph, tmp_pat
     assert not any(str(folder) in path.read_text() for path in (folder / "out").rglob("*.json"))
 
 
-def test_only_the_chunks_asked_for_are_read(graph, monkeypatch):
-    feature, read = graph.part(1).node_feature("user", "feat"), []
-    read_into = Location.read_into
-    monkeypatch.setattr(Location, "read_into", lambda self, *rest: read.append(self.url) or read_into(self, *rest))
-    feature[[1, 0, 1]]
-    assert len(read) == 1 and read[0].endswith("part-1/nodes-0-feature-0/c.0.0.0")
+def test_only_the_chunks_asked_for_are_read(folder, graph, tmp_path):
+    copy = shutil.copytree(folder / "out", tmp_path / "out")
+    for chunk in copy.rglob("c.*"):
+        if not chunk.match("part-1/nodes-0-feature-0/c.0.0.0"):
+            chunk.unlink()
+    feature, whole = halocut.open(copy).part(1).node_feature("user", "feat"), graph.part(1).node_feature("user", "feat")
+    assert np.array_equal(feature[[1, 0, 1]], whole[[1, 0, 1]]) and np.array_equal(feature[:2], whole[:2])
+    with pytest.raises(halocut.DamagedError, match="is missing"):
+        feature[-1]
 
 
 def test_an_edited_or_newer_manifest_is_refused(folder, tmp_path, monkeypatch):

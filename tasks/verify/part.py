@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -57,7 +56,7 @@ class Seen:
         self._bits = np.zeros(count // 8 + 1, np.uint8)
 
     def has(self, numbers: Array) -> Array:
-        return np.not_equal(self._bits[numbers >> 3] & (1 << (numbers & 7)), 0)
+        return (self._bits[numbers >> 3] & (1 << (numbers & 7))).astype(bool)
 
     def add(self, numbers: Array) -> None:
         # Of writes to one byte only the last counts, so repeat with the numbers that were lost.
@@ -226,9 +225,7 @@ class PartCheck:
 
     def _edge_keys(self, type_id: int) -> tuple[Rows, Rows]:
         input_ids, forward = self.part.input_edge_ids(type_id), self.manifest.edge_types[type_id].forward_count
-        if self.manifest.undirected and forward is not None:
-            input_ids = input_ids.map(partial(_mark_reversed, forward), np.int64)
-        return self.part.original_edge_ids(type_id), input_ids
+        return self.part.original_edge_ids(type_id), named.with_reversed_marked(input_ids, forward)
 
     def _check_edge_rows(self) -> None:
         for type_id, entry in enumerate(self.manifest.edge_types):
@@ -256,10 +253,6 @@ class PartCheck:
                     self.tally.add((kind, entry.name, named.ENDPOINTS), *ids, sources, destinations)
             if self.with_input:
                 named.tally_columns(self.tally, kind, entry.name, columns, self.batch_bytes, edges.original_ids, zeros)
-
-
-def _mark_reversed(forward_count: int, input_ids: Array) -> Array:
-    return np.where(input_ids < forward_count, input_ids, named.REVERSED)
 
 
 @dataclass(frozen=True)

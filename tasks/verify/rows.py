@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,14 @@ NODE, EDGE = "node", "edge"
 ENDPOINTS, ORIGINAL_ID, INPUT_ID, GLOBAL_ID = "endpoints", "original ID", "input ID", "global ID"
 # Stands for the input ID of a reverse edge that follows the forward ones, which no row of the input gives.
 REVERSED = -1
+
+
+def with_reversed_marked(input_ids: Rows, forward_count: int | None) -> Rows:
+    return input_ids if forward_count is None else input_ids.map(partial(_mark_reversed, forward_count), np.int64)
+
+
+def _mark_reversed(forward_count: int, input_ids: Array) -> Array:
+    return np.where(input_ids < forward_count, input_ids, REVERSED)
 
 
 def feature_aspect(name: str) -> str:
