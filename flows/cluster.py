@@ -119,7 +119,7 @@ class Cluster:
         except (CancelledError, OSError):
             self._workers.listed()
             raise RunError(
-                "The scheduler dropped this job's tasks: it was restarted, or they were cancelled. To go on, run it again."
+                "The job's tasks were cancelled, or the cluster was restarted. Run the same command again to continue."
             ) from None
         except Exception:
             self._workers.check_versions()  # a worker that joined without this halocut fails in any way

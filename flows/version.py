@@ -5,15 +5,16 @@ from pathlib import Path
 
 from xxhash import xxh3_64
 
-from .. import __version__, flows, storage, tasks
+from ..storage import location
+from ..tasks import calls
 
 
 @cache
 def code_version() -> str:
-    """The release, and a digest of the code that plans and runs tasks: a checkout changes between releases."""
+    """A digest of the code that plans and runs tasks, since a checkout changes while its release number stays."""
     digest = xxh3_64()
-    for layer in (flows, tasks, storage):
-        for file in sorted(Path(layer.__path__[0]).rglob("*.py")):
+    for member in (__file__, calls.__file__, location.__file__):
+        for file in sorted(Path(member).parent.rglob("*.py")):
             if not any(step.startswith(".") for step in file.parts[-2:]):  # editors' lock files and checkpoints
                 digest.update(file.read_bytes())
-    return f"{__version__}+{digest.hexdigest()[:10]}"
+    return digest.hexdigest()[:10]

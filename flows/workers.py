@@ -38,7 +38,7 @@ class Workers:
         self._told = False
 
     def listed(self) -> dict[str, dict[str, Any]]:
-        """Those that take tasks, by address. Raises RunError if the scheduler is gone, or none has come for too long."""
+        """Those that take tasks, by address. Raises RunError if the scheduler is gone, or none came for too long."""
         with suppress(OSError):
             if self._client.status == "running":
                 identity = self._client.sync(self._identity, callback_timeout=CHECK_SECONDS)
@@ -168,5 +168,5 @@ def _title(address: str, name: object) -> str:
 
 
 def _wrong_version(found: object, wanted: str) -> str:
-    has = f"has halocut {found}" if isinstance(found, str) else f"cannot load halocut ({found})"
-    return f"{has}, and the client has {wanted}. Install the same halocut on both, and restart the worker."
+    has = f"has halocut build {found}" if isinstance(found, str) else f"cannot load halocut ({found})"
+    return f"{has}, and the client has build {wanted}. Install the same halocut on both, and restart the worker."
