@@ -1,7 +1,7 @@
 """Makes original IDs and labels dense, whatever their number.
 
 Each parsing task leaves codes and dictionaries of bounded size. The dictionaries of a space are cut at the same
-sampled keys, one task merges each range and ranks its distinct keys, and the ranks go back to replace the codes.
+sampled keys, one task merges each range and ranks its distinct keys, and the ranks go back to map the codes.
 The bounds of the ranges change with the budget; the ranks do not.
 """
 
@@ -161,5 +161,5 @@ def number_spaces(run: Run, named: Mapping[str, Space]) -> tuple[dict[str, Numbe
     chunks = {
         old: new for job, news in zip(jobs, renumbered, strict=True) for old, new in zip(job[3], news, strict=True)
     }
-    run.free(scratch, *(old.location for old in chunks))
+    run.free(scratch)
     return dict(zip(named, numberings, strict=True)), chunks

@@ -64,7 +64,7 @@ def _by_type(
         name = f"{edges.source_type}:{relation}:{edges.destination_type}"
         own = tuple(replace(feature, rows=rows) for feature, rows in zip(features, rest, strict=False))
         times, cutoffs = (rest[-1], edges.cutoffs) if table.times else (None, ())
-        dangling = any(each.unknown for each in ends)
+        dangling = any(each.dangling for each in ends)
         found.append(_Edges(split, EdgeSet(name, *numbers, sources, destinations, own), times, cutoffs, dangling))
     return found
 

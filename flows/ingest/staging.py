@@ -29,7 +29,7 @@ class Staged:
     largest: int = -1  # of an index that was parsed
     categories: tuple[str, ...] = ()
     numbering: Numbering | None = None  # of the space of IDs or labels
-    unknown: int = 0  # IDs that the node table lacks, which read as -1
+    dangling: bool = False  # whether the node table lacks some of these IDs, which then read as -1
 
 
 def stage(run: Run, selections: Sequence[Selection]) -> dict[Selection, Staged]:
@@ -131,7 +131,7 @@ def _numbered(
             row, key = new.first_unknown
             raise InputError(f"{old.piece.locate(row)}: {selection.what} is {key!r:.80}, {selection.remedy}")
     dtype = selection.dtype if selection.kind == "category" else index_dtype(numbering.count)
-    rows = Rows(dtype, (), [replace(old.piece, source=new.values) for old, new in chunks])
+    rows = Rows(dtype, (), [replace(old.piece, source=new) for old, new in chunks])
     if labels[:1] == ("",):
         assert selection.fill is not None
         if not float(selection.fill).is_integer() or 0 <= selection.fill < len(labels) - 1:
@@ -140,4 +140,4 @@ def _numbered(
                 "no free code for them. Give a negative whole number, such as -1."
             )
         rows, labels = rows.map(partial(fill_blank_label, int(selection.fill)), dtype), labels[1:]
-    return Staged(rows, categories=labels, numbering=numbering, unknown=sum(new.unknown for _, new in chunks))
+    return Staged(rows, categories=labels, numbering=numbering, dangling=any(new.first_unknown for _, new in chunks))

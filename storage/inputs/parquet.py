@@ -2,7 +2,6 @@
 
 import math
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ import pyarrow.parquet as pq
 from ..errors import InputError
 from ..location import Location
 from ..rows import Array, Piece
+from .recent import recall
 from .tabular import Slice, Tabular
 from .values import (
     ArrowArray,
@@ -32,11 +32,9 @@ from .values import (
 )
 
 MAGIC = b"PAR1"
-KEPT_GROUPS = 3  # a task often walks sources, destinations and a feature side by side
 STREAM_BYTES = 1 << 20
 PAGE_BUFFER_BYTES = 1 << 16  # without one, Arrow reads each column into fresh memory first
 _SHAPE = re.compile(rb"\s*[(\[]\s*\d{1,19}(\s*,\s*\d{1,19}){0,31}\s*,?\s*[)\]]\s*")
-_recent = threading.local()
 
 
 @lru_cache(maxsize=8)
@@ -83,13 +81,7 @@ class RowGroup(Piece):
 
     def read(self, start: int, stop: int) -> Array:
         """A group is decoded whole, so each thread keeps those that it has not yet read to the end."""
-        kept: dict[RowGroup, Array] = vars(_recent).setdefault("groups", {})
-        values = kept.pop(self) if self in kept else self._decode()
-        if stop < self.count:
-            kept[self] = values
-            if len(kept) > KEPT_GROUPS:
-                del kept[next(iter(kept))]
-        return values[start:stop]
+        return recall(self, self._decode, keep=stop < self.count)[start:stop]
 
     def _decode(self) -> Array:
         with _reader(self.location, self.stamp, PAGE_BUFFER_BYTES if self.location.is_local else 0) as reader:

@@ -266,7 +266,7 @@ def _outline(nodes: Sequence[RawNodes], edges: Sequence[RawEdges], selections: S
     node_bytes = sum(feature.values.nbytes for table in tables for feature in table.features)
     edge_bytes = sum(feature.values.nbytes for each in edges for feature in each.table.features)
     parsed, staged = staging_bytes(selections)
-    # Codes are written once more as input IDs, beside the dictionaries.
+    # Dictionaries, and rows that are regrouped, come on top of the codes.
     return Outline(listed + guessed, count, False, len(nodes), len(edges), node_bytes, edge_bytes, parsed, 3 * staged)
 
 

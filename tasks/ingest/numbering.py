@@ -1,4 +1,4 @@
-"""Merges the dictionaries of many tasks, range of keys by range, and replaces their codes by input IDs."""
+"""Merges the dictionaries of many tasks, range of keys by range, and maps their codes to input IDs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...storage.inputs.keys import KEY_TYPES, SavedKeys, text_buffers, text_of
+from ...storage.inputs.recent import recall
 from ...storage.inputs.values import to_arrow, to_numpy
 from ...storage.location import Location
-from ...storage.rows import Array, Rows, index_dtype
+from ...storage.rows import Array, Piece, Rows, index_dtype
 from ...storage.scratch import Saved, save
 from .encoding import Dictionary, Encoder
 from .hash_kernels import search_strings, take_codes
@@ -42,11 +43,22 @@ class Merged:
     repeated: tuple[int, Any] | None = None  # the first row of the node table that repeats a key, and that key
 
 
-@dataclass(frozen=True)
-class Renumbered:
-    values: Saved
-    unknown: int = 0  # how many keys the node table lacks
-    first_unknown: tuple[int, Any] | None = None  # its row and key
+@dataclass(frozen=True, eq=False)
+class Renumbered(Piece):
+    """A chunk of codes, read as the input IDs that they stand for."""
+
+    codes: Saved
+    ids: Saved  # by code; -1 for a key that the node table lacks
+    first_unknown: tuple[int, Any] | None  # the row and key of the first such
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def read(self, start: int, stop: int) -> Array:
+        ids = recall((self.ids.location, self.ids.digests.tobytes()), self.ids.load)
+        values = np.empty(stop - start, ids.dtype)
+        take_codes(ids, self.codes.read(start, stop), values)
+        return values
 
 
 def convert_keys(dictionary: Dictionary, kind: str, location: Location) -> Dictionary:
@@ -122,26 +134,24 @@ def renumber(
     ranks: Sequence[tuple[Rows, int]],
     chunks: Sequence[Saved],
     nodes: int,
-    folder: Location,
+    location: Location,
 ) -> list[Renumbered]:
-    """Rewrite `chunks` of codes, given the dictionary's ranks in each range and the first input ID of that range."""
+    """`chunks` of codes as input IDs, given the dictionary's ranks in each range and where that range starts."""
     ids, filled = np.empty(len(dictionary), index_dtype(nodes)), 0
     for rows, first in ranks:
         places = slice(filled, filled + len(rows))
         ids[places if codes is None else codes.read(places.start, places.stop)] = np.asarray(rows, ids.dtype) + first
         filled += len(rows)
-    complete, results = ids.min() >= 0, []
-    for number, chunk in enumerate(chunks):
-        old = chunk.load()
-        new = np.empty(len(old), ids.dtype)
-        take_codes(ids, old, new)
-        unknown = np.flatnonzero(new < 0) if not complete else ()
-        first_unknown = None
-        if len(unknown):
-            code = int(old[unknown[0]])
-            first_unknown = int(unknown[0]), dictionary.read(code, code + 1)[0].as_py()
-        results.append(Renumbered(save(folder / number, new), len(unknown), first_unknown))
-    return results
+    saved, complete = save(location, ids), ids.min() >= 0
+    return [Renumbered(chunk, saved, None if complete else _first_unknown(chunk, ids, dictionary)) for chunk in chunks]
+
+
+def _first_unknown(chunk: Saved, ids: Array, dictionary: SavedKeys) -> tuple[int, Any] | None:
+    codes = chunk.load()
+    if not len(unknown := np.flatnonzero(ids[codes] < 0)):
+        return None
+    code = int(codes[unknown[0]])
+    return int(unknown[0]), dictionary.read(code, code + 1)[0].as_py()
 
 
 def read_labels(pieces: Sequence[SavedKeys]) -> list[str]:
