@@ -12,6 +12,7 @@ from .flows.engines import Engine, connect
 from .flows.estimate import Estimate, estimate
 from .flows.layout_options import LayoutOptions
 from .flows.resources import Resources
+from .flows.watched import Watched
 from .graph import Graph
 from .storage.inputs.options import InputOptions
 from .storage.inputs.sources import describe
@@ -100,7 +101,8 @@ def plan(source: Any, out: PathLike, parts: int | None = None, *, overwrite: boo
     assign, layout, resources = pick(AssignOptions, options), pick(LayoutOptions, options), pick(Resources, options)
     described = describe(source, pick(InputOptions, options))
     scratch = None if resources.scratch is None else Location.of(resources.scratch)
-    job = flow.Job(described, choose_method(assign, described), layout, Location.of(out), overwrite, scratch)
+    method, inputs = choose_method(assign, described), Watched.of(described.locations, assign.assignment)
+    job = flow.Job(described, method, layout, Location.of(out), overwrite, scratch, inputs=inputs)
     job.output.published()
     with connect(resources) as engine:
         return Plan(job, resources, estimate(job, engine.budget))

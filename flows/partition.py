@@ -1,6 +1,5 @@
 """The whole job, stage by stage."""
 
-import logging
 from dataclasses import asdict, dataclass, replace
 
 from ..storage.arrays import CHUNK_BYTES
@@ -19,10 +18,9 @@ from .layout_options import LayoutOptions
 from .numbering import number
 from .output import Output
 from .publish import describe_store
-from .run import Run, running
+from .run import Run
 from .structure import build_structure, check_halo_fits
-
-log = logging.getLogger(__name__)
+from .watched import Watched
 
 
 @dataclass(frozen=True)
@@ -36,30 +34,22 @@ class Job:
     overwrite: bool = False
     scratch: Location | None = None
     chunk_bytes: int = CHUNK_BYTES
+    inputs: Watched = Watched()
 
     @property
     def output(self) -> Output:
         facts = self.source.fingerprint, self.method.fingerprint, asdict(self.layout), self.chunk_bytes
-        return Output(self.out, fingerprint(FORMAT_VERSION, *facts), self.overwrite, self.scratch)
+        return Output(self.out, fingerprint(FORMAT_VERSION, *facts), self.overwrite, self.scratch, self.inputs)
 
 
 def partition(job: Job, engine: Engine, show_progress: bool) -> dict[str, float]:
     """Do what is left of the job. Returns the seconds that each stage took: none, if it was already done."""
-    output = job.output
-    current = output.published()
-    if current and not job.overwrite:
-        output.tidy(keep=[current.generation])
-        return {}
-    with output.new_generation(current) as folder:
-        roots = (job.out, *job.source.locations)
-        with running(engine, output.scratch / folder.name, show_progress, roots, resumable=True) as run:
-            run.progress.say(job.source.summary)
-            manifest = _build(run, job, Generation(folder, job.chunk_bytes))
-            output.publish(manifest)
-    output.tidy(keep=[manifest.generation])
-    for note in manifest.notes:
-        log.warning("%s", note)
-    return dict(run.progress.seconds)
+
+    def build(run: Run, folder: Location) -> Manifest:
+        run.progress.say(job.source.summary)
+        return _build(run, job, Generation(folder, job.chunk_bytes))
+
+    return job.output.write(engine, show_progress, build)
 
 
 def _build(run: Run, job: Job, generation: Generation) -> Manifest:

@@ -1,11 +1,11 @@
 """The last tasks of a run: checking that every object is there, and recording it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ..storage.arrays import METADATA, StoredArray, Target, damaged
-from ..storage.location import Location
+from ..storage.location import PARTIAL_SUFFIX, Location
 from ..storage.records import Seal, write_record
 from ..storage.rows import Array, as_bytes
 
@@ -17,13 +17,21 @@ def store_array(target: Target, values: Array) -> StoredArray:
 
 
 def seal_groups(groups: Sequence[tuple[Location, Sequence[StoredArray]]]) -> list[Seal]:
-    """Write each folder's record. An object that vanished since an earlier run wrote it is an error."""
-    for _, arrays in groups:
+    """Write each folder's record. An object that was lost or emptied since an earlier run wrote it is an error."""
+    for folder, arrays in groups:
         for array in arrays:
-            expected = {METADATA, *map(array.spec.chunk_name, range(array.spec.chunks))}
-            found = set(array.location.names())
-            for name in sorted(expected - found):
-                raise damaged(array.location / name, "is missing")
-            for name in found - expected:  # left half-written by a process that was killed
-                (array.location / name).remove()
+            found = array.location.sizes()
+            expected = dict.fromkeys(map(array.spec.chunk_name, range(array.spec.chunks)), array.spec.chunk_bytes)
+            for name, size in {METADATA: len(array.spec.metadata()), **expected}.items():
+                if found.pop(name, None) != size:
+                    raise damaged(array.location / name, "is missing or cut off")
+            _remove_half_written(array.location, found)
+        _remove_half_written(folder, folder.names())
     return [write_record(folder, arrays) for folder, arrays in groups]
+
+
+def _remove_half_written(folder: Location, names: Iterable[str]) -> None:
+    """Delete what a killed process was writing."""
+    for name in names:
+        if name.endswith(PARTIAL_SUFFIX):
+            (folder / name).remove()
