@@ -1,11 +1,9 @@
 """``halocut.dispatch``: what DGL's ``dispatch_data.py`` does, with its flags."""
 
 import logging
-import os
 from dataclasses import replace
 from typing import Any
 
-from .flows.assign.given import META
 from .flows.assign.methods import choose_method
 from .flows.assign.options import AssignOptions
 from .flows.exports.dgl_options import GRAPH_FILE, GRAPHBOLT_FILE, DglChoices, listed, parse_forms
@@ -16,6 +14,7 @@ from .flows.exports.hosts import on_hosts
 from .flows.layout_options import LayoutOptions
 from .flows.partition import Job
 from .flows.resources import Resources
+from .storage.assignment import META
 from .storage.errors import InputError
 from .storage.inputs.chunked import read_json
 from .storage.inputs.options import InputOptions
@@ -39,8 +38,8 @@ def dispatch(
     if flags.log_level not in ("DEBUG", "INFO"):
         resources = replace(resources, progress=False)
     metadata, out = _metadata_file(Location.of(in_dir), flags.metadata_filename), Location.of(out_dir)
-    if _is_same(out / CONFIG_NAME, metadata.parent / CONFIG_NAME):
-        raise InputError(f"--out-dir {out} is the input's folder, and both have a {CONFIG_NAME}. Give another folder.")
+    if out.holds(metadata.parent) and metadata.parent.holds(out):
+        raise InputError(f"--out-dir {out} is the input's folder, and both need a {CONFIG_NAME}. Give another folder.")
     source, document = describe(metadata, InputOptions()), read_json(metadata)
     method = choose_method(AssignOptions(assignment=partitions_dir), source)
     if not flags.escape_names:
@@ -59,12 +58,6 @@ def _metadata_file(folder: Location, name: str) -> Location:
     return metadata
 
 
-def _is_same(first: Location, second: Location) -> bool:
-    if first.is_local and second.is_local:
-        return os.path.realpath(first.url) == os.path.realpath(second.url)
-    return first == second
-
-
 def _choices(flags: DispatchOptions, graph_name: str, meta: Location) -> DglChoices:
     return DglChoices(
         graph_name=graph_name,
@@ -77,7 +70,7 @@ def _choices(flags: DispatchOptions, graph_name: str, meta: Location) -> DglChoi
         store_inner_edge=flags.store_inner_edge,
         original_node_ids=flags.save_orig_nids,
         original_edge_ids=flags.save_orig_eids,
-        part_method=read_json(meta).get("algo_name") if meta.exists() else None,
+        part_method=read_json(meta).get("algo_name") if meta.parent.is_folder() and meta.exists() else None,
         always_typed=True,
     )
 

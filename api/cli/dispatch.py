@@ -2,7 +2,6 @@ import argparse
 import logging
 from typing import Any
 
-from ..dispatching import dispatch
 from ..flows.exports.dispatch_options import DispatchOptions, HostOptions
 from ..flows.resources import Resources
 from ..storage.location import redact
@@ -18,6 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: dict[str, Any]) -> None:
+    from ..dispatching import dispatch
+
     if "log_level" in arguments:
         logging.getLogger("halocut").setLevel(arguments["log_level"])
     print(redact(dispatch(**arguments)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...storage.exports.dgl_binary import write_tensors
+from ...storage.layout import TRAINER_FEATURE
 from ...storage.manifest import FeatureEntry
 from ...storage.part import StoredPart
 from ...storage.rows import Rows
@@ -22,7 +23,6 @@ from .dgl_options import DglChoices, DglOptions, listed, parse_forms
 from .driver import Layout
 from .graphstorm import MAPPING_FILES, mapping_writers
 
-TRAINER_FEATURE = "trainer_id"
 _CONFIG_KEYS = {
     files.NODE_FEATURES_FILE: "node_feats",
     files.EDGE_FEATURES_FILE: "edge_feats",

@@ -1,6 +1,6 @@
 """Each part's structure, as ``graph.dgl`` or as GraphBolt's graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +10,7 @@ from ...storage.exports.dgl_binary import Compressed, Coordinate, GraphFile, wri
 from ...storage.exports.graphbolt import SamplingGraph, write_sampling_graph
 from ...storage.exports.streams import columns_of_slots, shifted
 from ...storage.part import StoredPart
-from ...storage.rows import Progression, Rows, index_dtype
+from ...storage.rows import Array, Progression, Rows, index_dtype
 from ...storage.store import Store
 from ...tasks.exports.files import Writer
 from ..run import Run
@@ -63,9 +63,13 @@ def graph_writers(
     ends = [
         Coordinate(e.sources, e.destinations) for e in edges if e.sources is not None and e.destinations is not None
     ]
+    makers: dict[str, Callable[[], Iterable[Coordinate | Compressed]]] = {
+        "coo": lambda: ends,
+        "csr": lambda: by_source(run, parts, ends),
+        "csc": lambda: map(_csc, parts),
+    }
     for form in choices.forms:
-        in_form = ends if form == "coo" else by_source(run, parts, ends) if form == "csr" else map(_csc, parts)
-        for held, matrix in zip(matrices, in_form, strict=True):
+        for held, matrix in zip(matrices, makers[form](), strict=True):
             held[form] = matrix
     return [partial(write_graph, graph=_graph_file(*each, choices)) for each in zip(parts, matrices, strict=True)]
 
@@ -92,10 +96,13 @@ def _graph_file(part: StoredPart, matrices: dict[str, Coordinate | Compressed], 
         node_data[TYPE] = part.node_types.astype(np.int32)
         edge_data[TYPE] = Rows.join(owned_types, part.edge_types.cut(*halo))
     if choices.node_owners:
-        owner_of = partial(np.searchsorted, store.node_schema.part_bounds[1:], side="right")
-        node_data["part_id"] = part.node_ids.map(owner_of, np.int64)
+        node_data["part_id"] = part.node_ids.map(partial(_owners, store.node_schema.part_bounds), np.int64)
     dtype = index_dtype(max(part.num_nodes, part.num_edges) + 1)
     return GraphFile(part.num_nodes, dtype.name, matrices, node_data, edge_data)
+
+
+def _owners(part_bounds: Array, global_ids: Array) -> Array:
+    return np.searchsorted(part_bounds[1:], global_ids, side="right")
 
 
 def graphbolt_writer(part: StoredPart, edges: LocalEdges, choices: DglChoices) -> Writer:

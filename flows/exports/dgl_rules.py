@@ -4,16 +4,18 @@ import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from ...storage.errors import InputError, unknown_name
 from ...storage.inputs.model import split_edge_type
 from ...storage.manifest import FeatureEntry, TypeEntry
-from ...storage.ranges import Entry, Types
+from ...storage.ranges import Types
 from ...storage.store import Store
 from .dgl_options import GRAPH_FILE, DglChoices
 
+Entry = TypeVar("Entry", bound=TypeEntry)
 log = logging.getLogger(__name__)
 # Each dtype that servers lack, with one that holds its values. uint64 needs its range checked.
 SERVED_AS = {"bool": "uint8", "uint16": "int32", "uint32": "int64", "uint64": "int64"}

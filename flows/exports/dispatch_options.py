@@ -37,9 +37,7 @@ class HostOptions:
     ip_config: PathLike | None = option(None, "the machines, one per line (default: this one)", metavar="FILE")
     python_path: str | None = option(None, "Python on the other machines (default: this one's path)", metavar="PATH")
     ssh_port: int | None = option(None, "their SSH port (default: 22)", type=int, metavar="PORT")
-    master_port: int | None = option(
-        None, "the port at which they meet (default: a free one)", type=int, metavar="PORT"
-    )
+    master_port: int | None = option(None, "has no effect: halocut picks free ports", type=int, metavar="PORT")
     process_group_timeout: int | None = option(
-        None, "has no meaning here: no step waits on a time limit", type=int, metavar="SECONDS"
+        None, "has no effect: no step has a time limit", type=int, metavar="SECONDS"
     )

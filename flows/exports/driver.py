@@ -7,11 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ...storage.exports.destination import Destination, remove_if_empty
+from ...storage.errors import InputError
+from ...storage.exports.destination import Destination
 from ...storage.location import Location
 from ...storage.schema import fingerprint
+from ...storage.store import Store
 from ...tasks.exports.files import Writer, write_files
+from ..claims import Claim, claimed
 from ..engines import Engine
+from ..failures import explained
 from ..resources import Resources
 from ..run import Run, running
 
@@ -39,34 +43,38 @@ def scratch_folder(folder: Location, resources: Resources, purpose: str) -> Loca
 
 
 @contextmanager
-def leaving_nothing_empty(folder: Location) -> Iterator[None]:
-    """Scratch creates `folder` before the checks that need data, and a refusal should not leave it behind."""
+def owning(folder: Location) -> Iterator[Claim]:
+    """The sole right to write in `folder`. If that is new and stays empty, as after a refusal, it is removed again."""
     existed = folder.exists()
+    if existed and not folder.is_folder():
+        raise InputError(f"{folder} is a file. Give a folder to export to.")
     try:
-        yield
+        with explained(), claimed(folder) as claim:
+            yield claim
     finally:
         if not existed:
-            remove_if_empty(folder)
+            folder.remove_if_empty()
 
 
 def write_export(
-    engine: Engine, layout: Layout, folder: Location, job: str, overwrite: bool, resources: Resources
+    engine: Engine, claim: Claim, store: Store, layout: Layout, job: str, overwrite: bool, resources: Resources
 ) -> None:
-    """`job` must differ whenever the content of any file does."""
+    """Write the files of `layout` into the claimed folder. `job` must differ whenever the content of any does."""
+    folder = claim.folder
     destination, scratch = Destination(folder), scratch_folder(folder, resources, "scratch")
     if not has_work(destination, job, [layout.config_name, *layout.names], layout.rivals, overwrite):
         return
     scratch.remove()  # a killed export resumes from its finished files, not from here
-    with leaving_nothing_empty(folder), running(engine, scratch, resources.progress) as run:
+    with running(engine, scratch, resources.progress, [store.location], writes=[folder], guard=claim.check) as run:
         writers = layout.writers(run)
-        kept = destination.claim(job, layout.names, layout.config_name, overwrite)
+        claim.check()
+        kept = destination.start(job, layout.names, layout.config_name, overwrite)
         names = [name for name in layout.names if name not in kept]
         shares = [names[first::MAX_TASKS] for first in range(min(MAX_TASKS, len(names)))]
         jobs = [([(folder / name, writers[name]) for name in share],) for share in shares]
-        sizes: dict[str, int] = {}
-        for share, written in zip(shares, run.map("write files", write_files, jobs), strict=True):
-            sizes.update(zip(share, written, strict=True))
-    destination.publish(sizes, json.dumps(layout.config, indent=4).encode())
+        run.map("write files", write_files, jobs)
+    claim.check()
+    destination.publish(json.dumps(layout.config, indent=4).encode())
 
 
 def has_work(destination: Destination, job: str, names: Sequence[str], rivals: Sequence[str], overwrite: bool) -> bool:

@@ -16,7 +16,6 @@ from ...storage.part import StoredPart
 from ...storage.rows import Rows, Window, index_dtype, ranges
 from ...tasks.exports.edge_order import save_by_type
 from ..run import Run
-from ..sorting import sort_rows
 
 _BYTES_PER_SLOT = 48
 
@@ -48,6 +47,8 @@ def by_local_id(run: Run, parts: Sequence[StoredPart], columns: Sequence[Sequenc
 
 def by_source(run: Run, parts: Sequence[StoredPart], matrices: Sequence[Coordinate]) -> list[Compressed]:
     """Each part's CSR. A row lists its edges by local ID, and so its owned ones by type."""
+    from ..sorting import sort_rows  # only this form needs numba, which is slow to load
+
     # All parts share one sort, each with its own range of keys.
     nodes = [0, *accumulate(part.num_nodes for part in parts)]
     edges = [0, *accumulate(part.num_edges for part in parts)]

@@ -32,6 +32,6 @@ def mapping_writers(store: Store) -> dict[str, Writer]:
         raise InputError(f"The node type {name!r} cannot name a folder. Rename it in the input, or add --no-mappings.")
     for part in map(store.part, range(store.num_parts)):
         for name in store.node_types:
-            ids = {"original_ids": part.original_node_ids(name), "input_ids": part.input_node_ids(name)}
-            writers[f"raw_id_mappings/{name}/part-{part.number:05}.parquet"] = partial(write_id_table, **ids)
+            table = partial(write_id_table, raw=part.original_node_ids(name), input_ids=part.input_node_ids(name))
+            writers[f"raw_id_mappings/{name}/part-{part.number:05}.parquet"] = table
     return writers

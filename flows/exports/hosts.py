@@ -5,10 +5,12 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from ...storage.errors import InputError
 from ...storage.location import Location
 from ..resources import Resources
+from ..ssh import ssh_cluster
 from .dispatch_options import HostOptions
 
 log = logging.getLogger(__name__)
@@ -40,11 +42,17 @@ def is_this_machine(host: str) -> bool:
 def on_hosts(options: HostOptions, resources: Resources) -> Iterator[Resources]:
     """`resources`, on the machines that `options` name. Flags that have no effect there are explained."""
     hosts = [] if options.ip_config is None else read_hosts(Location.of(options.ip_config))
-    if options.process_group_timeout is not None:
-        log.warning("--process-group-timeout has no meaning here: tasks wait for each other without a time limit.")
-    if not all(map(is_this_machine, hosts)):
-        raise InputError("--ip-config names other machines. Start a Dask cluster on them, and give --scheduler.")
-    for name in ("python_path", "ssh_port", "master_port"):
+    remote = not all(map(is_this_machine, hosts))
+    reasons = dict.fromkeys([] if remote else ["python_path", "ssh_port"], "--ip-config names no other machine")
+    reasons["master_port"] = "halocut picks free ports itself"
+    reasons["process_group_timeout"] = "halocut's tasks wait for each other without a time limit"
+    for name, reason in reasons.items():
         if getattr(options, name) is not None:
-            log.warning("--%s is not needed, since --ip-config names no other machine.", name.replace("_", "-"))
-    yield resources
+            log.warning("--%s has no effect, since %s.", name.replace("_", "-"), reason)
+    if not remote:
+        yield resources
+        return
+    if resources.scheduler or resources.client or resources.workers:
+        raise InputError("--ip-config starts a cluster on other machines. Leave out --scheduler and --workers.")
+    with ssh_cluster(hosts, options.ssh_port, options.python_path) as client:
+        yield replace(resources, client=client)

@@ -5,15 +5,12 @@ appears only when it is whole, so one that the record names and that exists need
 """
 
 import json
-import os
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
-from ..errors import InputError
-from ..location import PARTIAL_SUFFIX, Location
+from ..errors import InputError, RunError
+from ..location import PARTIAL_SUFFIX, Location, for_each
 
 RECORD = ".halocut-export.json"
 _PARTIAL = re.compile(rf"\.[0-9a-f]+{re.escape(PARTIAL_SUFFIX)}$")
@@ -28,8 +25,6 @@ class Record:
 
 class Destination:
     def __init__(self, folder: Location) -> None:
-        if folder.is_local and folder.exists() and not folder.is_folder():
-            raise InputError(f"{folder} is a file. Give a folder to export to.")
         self.folder = folder
         self.record = self._read_record()
 
@@ -54,7 +49,7 @@ class Destination:
                 "Add --overwrite to replace it, or export to another folder."
             )
 
-    def claim(self, job: str, names: Collection[str], config: str, overwrite: bool) -> set[str]:
+    def start(self, job: str, names: Collection[str], config: str, overwrite: bool) -> set[str]:
         """Make the folder this job's, and return the files that are there already."""
         old = self.record
         kept = self._whole(old) - {config} if old and old.job == job and not overwrite else set()
@@ -64,39 +59,35 @@ class Destination:
         self._write_record(Record(job, config, dict.fromkeys([*names, config])))
         return kept
 
-    def publish(self, sizes: Mapping[str, int], config_text: bytes) -> None:
-        """Finish, given the sizes of the files that were just written."""
+    def publish(self, config_text: bytes) -> None:
         assert self.record is not None
-        known = {**sizes, self.record.config: len(config_text)}
-        every = {name: known[name] if name in known else (self.folder / name).size() for name in self.record.sizes}
-        self._write_record(Record(self.record.job, self.record.config, every))
+        sizes = self._existing(self.record.sizes) | {self.record.config: len(config_text)}
+        for name in self.record.sizes.keys() - sizes.keys():
+            raise RunError(f"{self.folder / name} was written, but is not there. Run the same command again.")
+        self._write_record(Record(self.record.job, self.record.config, sizes))
         (self.folder / self.record.config).write(config_text)
 
     def _whole(self, record: Record) -> set[str]:
-        found = self._existing(record.sizes)
-        return {name for name in found if record.sizes[name] in (None, (self.folder / name).size())}
+        return {name for name, size in self._existing(record.sizes).items() if record.sizes[name] in (None, size)}
 
-    def _listed(self, names: Iterable[str]) -> Iterable[tuple[str, str]]:
-        """Each file that is one of `names` or an unfinished copy of one, with that name. Lists each folder once."""
-        by_folder = defaultdict(set)
-        for name in names:
-            by_folder[name.rpartition("/")[0]].add(name)
-        for folder, wanted in by_folder.items():
-            for entry in (self.folder / folder if folder else self.folder).names():
-                path = f"{folder}/{entry}" if folder else entry
-                if (name := _PARTIAL.sub("", path)) in wanted:
-                    yield path, name
+    def _listed(self, names: Iterable[str]) -> dict[str, int]:
+        """The size of each file that is one of `names`, or an unfinished copy of one. Lists each folder once."""
+        wanted = set(names)
+        prefixes = sorted({name[: name.rfind("/") + 1] for name in wanted})
+        folders = [self.folder / prefix[:-1] if prefix else self.folder for prefix in prefixes]
+        listings = zip(prefixes, for_each(Location.sizes, folders), strict=True)
+        sizes = {prefix + entry: size for prefix, listing in listings for entry, size in sorted(listing.items())}
+        return {path: size for path, size in sizes.items() if _PARTIAL.sub("", path) in wanted}
 
-    def _existing(self, names: Iterable[str]) -> list[str]:
-        return [path for path, name in self._listed(names) if path == name]
+    def _existing(self, names: Iterable[str]) -> dict[str, int]:
+        return {path: size for path, size in self._listed(names).items() if not _PARTIAL.search(path)}
 
     def _remove(self, names: Iterable[str]) -> None:
-        for path, _ in list(self._listed(names)):
-            if self.folder.is_local and (self.folder / path).is_folder():
-                raise InputError(f"{self.folder / path} is a folder, where the export has a file. Move it away.")
-            (self.folder / path).remove()
+        paths = self._listed(names)
+        for_each(Location.remove, [self.folder / path for path in paths])
+        for path in paths:
             while path := path.rpartition("/")[0]:
-                remove_if_empty(self.folder / path)
+                (self.folder / path).remove_if_empty()
 
     def _read_record(self) -> Record | None:
         try:
@@ -114,10 +105,3 @@ class Destination:
     def _write_record(self, record: Record) -> None:
         (self.folder / RECORD).write(json.dumps(vars(record)).encode())
         self.record = record
-
-
-def remove_if_empty(folder: Location) -> None:
-    """Object stores have no empty folders to remove."""
-    if folder.is_local:
-        with suppress(OSError):
-            os.rmdir(folder.url)

@@ -7,12 +7,12 @@ from ..rows import Rows, ranges
 BATCH_ROWS = 1 << 15  # of strings, which may be long
 
 
-def write_id_table(file: BinaryIO, original_ids: Rows, input_ids: Rows) -> None:
+def write_id_table(file: BinaryIO, raw: Rows, input_ids: Rows) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    original_type = pa.string() if original_ids.dtype.hasobject else pa.from_numpy_dtype(original_ids.dtype)
-    schema = pa.schema({"orig": original_type, "new": pa.int64()})
+    raw_type = pa.string() if raw.dtype.hasobject else pa.from_numpy_dtype(raw.dtype)
+    schema = pa.schema({"orig": raw_type, "new": pa.int64()})
     with pq.ParquetWriter(file, schema, use_dictionary=False) as writer:
         for span in ranges(len(input_ids), BATCH_ROWS):
-            writer.write_table(pa.table([original_ids.read(*span), input_ids.read(*span)], schema=schema))
+            writer.write_table(pa.table([raw.read(*span), input_ids.read(*span)], schema=schema))

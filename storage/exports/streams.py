@@ -14,12 +14,7 @@ SEARCHED_ROWS = 1 << 18
 
 def stream(rows: Rows) -> Iterator[Array]:
     """All rows in order, in small batches that read no stored chunk twice."""
-    wanted = max(1, BATCH_BYTES // max(1, rows.row_bytes))
-    for piece, start, stop in rows.windows:
-        page = piece.page_rows() or 1
-        step = max(1, wanted // page) * page
-        for first in range(start - start % step, stop, step):
-            yield piece.read(max(first, start), min(first + step, stop)).astype(rows.dtype, copy=False)
+    return (values for _, values in rows.stream(rows.rows_in(BATCH_BYTES)))
 
 
 def write_rows(file: IO[bytes], rows: Rows) -> None:

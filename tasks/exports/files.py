@@ -9,9 +9,7 @@ from ...storage.location import Location
 Writer = Callable[[BinaryIO], None]
 
 
-def write_files(files: Sequence[tuple[Location, Writer]]) -> list[int]:
-    """Returns the size of each."""
+def write_files(files: Sequence[tuple[Location, Writer]]) -> None:
     for location, writer in files:
         with location.create() as file:
             writer(file)
-    return [location.size() for location, _ in files]

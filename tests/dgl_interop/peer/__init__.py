@@ -1,0 +1,1 @@
+"""The side of the tests that runs in the interpreter that has DGL."""
