@@ -34,7 +34,7 @@ def settings(store: Store) -> Markup:
             "assignment": manifest.method,
             "HALO hops": f"{manifest.halo_hops}{', and out-edges' * manifest.halo_out_edges}",
             "reverse edges": "added" if manifest.undirected else "not added",
-            "edge order": f"by {manifest.sort_edges_by}" if manifest.sort_edges_by else "as in the input",
+            "order of in-edges": f"by {manifest.sort_edges_by}" if manifest.sort_edges_by else "as in the input",
             **({"held out": ", ".join(split.name for split in manifest.splits)} if manifest.splits else {}),
             "numbering": manifest.numbering,
         }
