@@ -9,6 +9,8 @@ from ...storage.store import Store
 from .dgl import plan_dgl
 from .dgl_options import DglOptions
 from .driver import Layout
+from .parquet import plan_parquet
+from .pyg import plan_pyg
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,15 @@ class Format:
     plan: Callable[[Store, Any], Layout]
 
 
+@dataclass(frozen=True)
+class NoOptions:
+    """For the formats that have none."""
+
+
 FORMATS = {
     "dgl": Format(DglOptions, plan_dgl),
     "graphbolt": Format(DglOptions, partial(plan_dgl, graphbolt=True)),
+    "pyg": Format(NoOptions, plan_pyg),
+    "parquet": Format(NoOptions, plan_parquet),
 }
-OPTION_GROUPS = tuple(dict.fromkeys(each.options for each in FORMATS.values()))
+OPTION_GROUPS = tuple(dict.fromkeys(each.options for each in FORMATS.values() if each.options is not NoOptions))
