@@ -5,22 +5,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...storage.inputs.adjacency import AdjacencySource
-from ...storage.inputs.assembled import ArraySource
-from ...storage.inputs.matrix_market import MatrixSource
 from ...storage.inputs.model import DenseSource, RawSource, ReadySource, Source
-from ...storage.inputs.ogb import OgbSource
 from ...storage.inputs.pieces import checked_cast
-from ...storage.inputs.stores import StoreSource
 from ...storage.schema import DenseGraph, EdgeSet, NodeSet
 from ..run import Run
-from .adjacency import ingest_adjacency
-from .arrays import ingest_arrays
 from .dense import ingest_dense
-from .matrix_market import ingest_matrix
-from .ogb import ingest_ogb
 from .raw import ingest_raw
-from .stores import ingest_store
 
 Items = TypeVar("Items", NodeSet, EdgeSet)
 
@@ -41,22 +31,15 @@ def ingest(run: Run, source: Source) -> DenseGraph:
 
 
 def _read(run: Run, source: Source) -> DenseGraph:
-    if isinstance(source, AdjacencySource):
-        return ingest_adjacency(run, source)
-    if isinstance(source, MatrixSource):
-        return ingest_matrix(run, source)
-    if isinstance(source, OgbSource):
-        return ingest_ogb(run, source)
-    if isinstance(source, StoreSource):
-        return ingest_store(run, source)
-    if isinstance(source, ArraySource):
-        return ingest_arrays(run, source)
     if isinstance(source, DenseSource):
         return ingest_dense(run, source)
     if isinstance(source, RawSource):
         return ingest_raw(run, source)
-    assert isinstance(source, ReadySource)
-    return source.graph
+    if isinstance(source, ReadySource):
+        return source.graph
+    from .other_formats import INGESTERS
+
+    return INGESTERS[type(source)](run, source)
 
 
 def _cast_floats(items: Items, dtype: str) -> Items:

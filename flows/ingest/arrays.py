@@ -1,5 +1,6 @@
 """Ingests graphs that are given as arrays."""
 
+import math
 from typing import Any
 
 from ...storage.inputs.array_rows import DaskRows, ZarrRows
@@ -12,7 +13,7 @@ from ...storage.inputs.assembled import (
     with_counts,
 )
 from ...storage.location import Location
-from ...storage.rows import Rows
+from ...storage.rows import Rows, ranges
 from ...storage.schema import DenseGraph
 from ...tasks.ingest.copying import copy_rows, save_chunk
 from ..run import Run
@@ -40,7 +41,7 @@ def _compute_dask_arrays(run: Run, arrays: list[Rows]) -> dict[int, Rows]:
 
     folder = run.folder("dask")
     saving = [_saving(piece.array, folder / number, run.budget.task_bytes) for number, (_, piece) in enumerate(lazy)]
-    saved = compute(*saving, num_workers=run.budget.threads)  # type: ignore[no-untyped-call]
+    saved = compute(*saving, num_workers=run.budget.threads)
     return {id(rows): Rows(rows.dtype, rows.row_shape, each) for (rows, _), each in zip(lazy, saved, strict=True)}
 
 
@@ -59,14 +60,19 @@ def _saving(array: Any, folder: Location, task_bytes: int) -> list[Any]:
 
 
 def _without_large_chunks(run: Run, rows: Rows) -> Rows:
-    """A Zarr chunk is decoded whole. Small ones are read in place; large ones once, by tasks that get the room."""
+    """A Zarr chunk is decoded whole. Small ones are read in place; large ones are copied by tasks with the room."""
     piece = rows.windows[0].piece if rows.windows else None
     if not isinstance(piece, ZarrRows):
         return rows
-    step = piece.page_rows()
-    page_bytes = step * (piece.array.nbytes // len(piece))
-    if page_bytes <= run.budget.task_bytes // IN_PLACE_SHARE:
+    page = piece.page_rows()
+    if page * (piece.array.nbytes // len(piece)) <= run.budget.task_bytes // IN_PLACE_SHARE:
         return rows
-    folder = run.folder("zarr")
-    jobs = [(rows.cut(start, min(start + step, len(rows))), folder / start) for start in range(0, len(rows), step)]
-    return Rows(rows.dtype, rows.row_shape, run.map("read input", copy_rows, jobs, DECODED_COPIES * page_bytes))
+    # Rows may span many tall chunks. A task then takes only some of each chunk's rows.
+    chunk_bytes = math.prod(piece.array.chunks) * rows.dtype.itemsize
+    most_bytes, folder = max(run.budget.task_bytes, DECODED_COPIES * chunk_bytes), run.folder("zarr")
+    jobs = [
+        (rows.cut(first + start, first + stop), folder / (first + start))
+        for first in range(0, len(rows), page)
+        for start, stop in ranges(min(page, len(rows) - first), rows.rows_in(most_bytes // DECODED_COPIES))
+    ]
+    return Rows(rows.dtype, rows.row_shape, run.map("read input", copy_rows, jobs, most_bytes))

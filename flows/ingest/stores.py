@@ -95,7 +95,8 @@ class _Reader:
     def endpoints(self, counts: Sequence[int]) -> list[tuple[Rows, Rows]]:
         """The sources and destinations of each edge type."""
         run, starts = self.run, np.cumsum([0, *counts])
-        folder, jobs, key_dtype = run.folder("edges"), [], index_dtype(int(starts[-1])).name
+        folder, key_dtype = run.folder("edges"), index_dtype(int(starts[-1])).name
+        jobs: list[tuple[object, ...]] = []
         for part in self.parts:
             node_ids = run.table(part.node_ids.astype(index_dtype(part.graph.num_nodes)))
             indices, ranks = part.indices.cut(0, part.num_owned_edges), shifted(part.edge_ids, -part.first_edge)

@@ -54,21 +54,23 @@ class ZarrRows(Piece):
         return int(self.array.chunks[self.axis])
 
     def read(self, start: int, stop: int) -> Array:
+        store = self.array.store
+        if _is_local(store) and not (store.root / self.array.path).is_dir():  # Zarr would read zeros
+            raise InputError(f"{store.root / self.array.path} does not exist. Put it where every worker finds it.")
         key = (slice(start, stop), Ellipsis if self.line is None else self.line)
         values = np.asarray(self.array[key[::-1] if self.axis else key])
         return values.astype(values.dtype.newbyteorder("="), copy=False)
 
     def stamp(self) -> str | None:
         """What changes whenever a chunk does, if the store can tell without reading them."""
-        store, place = self.array.store, None
-        if is_instance(store, "zarr.storage", "LocalStore"):
-            filesystem, place = Location.of(store.root).filesystem()
-        elif is_instance(store, "zarr.storage", "FsspecStore"):
-            filesystem, place = store.fs, store.path
-        if place is None or getattr(filesystem, "asynchronous", False):
+        if not _is_local(self.array.store):
             return None
-        found = filesystem.find(f"{place}/{self.array.path}".rstrip("/"), detail=True)
-        return fingerprint(self.axis, self.line, [(name, at["size"], at.get("mtime")) for name, at in found.items()])
+        files = sorted((self.array.store.root / self.array.path).rglob("*"))
+        return fingerprint(self.axis, self.line, [(file, Location.of(file).stamp()) for file in files])
+
+
+def _is_local(store: object) -> bool:
+    return is_instance(store, "zarr.storage", "LocalStore")
 
 
 def usable_array(what: str, value: Any) -> Any:
@@ -89,6 +91,8 @@ def usable_array(what: str, value: Any) -> Any:
             f"{what} holds {value.dtype} values of shape {value.shape}. Give an array of numbers, with a row for each "
             "item. IDs that are text go in a data frame."
         )
+    if is_instance(value, "zarr", "Array") and _is_local(value.store):  # workers may start in another folder
+        value = sys.modules["zarr"].open_array(value.store.root.absolute(), path=value.path, mode="r")
     if np.isnan(value.shape).any():  # a Dask array that was filtered, or that came from a data frame
         value = value.copy().compute_chunk_sizes()
     return value

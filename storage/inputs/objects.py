@@ -1,4 +1,4 @@
-"""Graphs that are Python objects: arrays of edges, SciPy's sparse matrices and PyG's data."""
+"""Graphs that are Python objects: arrays of edges, SciPy's sparse matrices, PyG's data and opened stores."""
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
@@ -10,10 +10,12 @@ from ..errors import InputError, unknown_name
 from ..options import whole_number
 from ..rows import Rows
 from ..schema import DEFAULT_EDGE_TYPE, DEFAULT_NODE_TYPE, DenseGraph, EdgeSet, Feature, NodeSet
+from ..store import Store
 from .array_rows import is_array, is_instance, line_of, rows_of, usable_array
-from .assembled import UNCOUNTED, ArraySource, array_source, refuse_options
-from .model import split_edge_type
+from .assembled import UNCOUNTED, array_source, refuse_options
+from .model import Source, split_edge_type
 from .options import InputOptions
+from .stores import describe_store
 
 MATRIX_VALUES = "weight"
 MATRIX_SIDES = "row", "column"
@@ -162,8 +164,10 @@ def _stacks_by_row(data: Any, store: Any, key: str) -> bool:
     return np.ndim(store[key]) == 1 or bool(data.__cat_dim__(key, store[key], store) == 0)
 
 
-def describe_arrays(source: Any, options: InputOptions) -> ArraySource | None:
+def describe_other_object(source: Any, options: InputOptions) -> Source | None:
     """The source for `source`, if it is one of the objects that this module knows."""
+    if isinstance(source, Store):
+        return describe_store(source, options)
     if isinstance(source, DenseGraph):
         kind, graph = "a graph in memory", source
     elif any(is_instance(source, "torch_geometric.data", name) for name in ("Data", "HeteroData")):

@@ -8,15 +8,11 @@ from typing import Any
 from ..errors import InputError
 from ..location import Location
 from ..schema import fingerprint
-from ..store import Store
 from .chunked import METADATA_NAMES, describe_chunked, read_json
 from .description import describe_edge_list, describe_tables, read_description
 from .frames import is_frame
 from .model import Source
-from .objects import describe_arrays
 from .options import SCHEMA_OPTIONS, InputOptions
-from .other_formats import describe_other
-from .stores import describe_store
 
 __all__ = ["Source", "describe"]
 
@@ -36,11 +32,11 @@ def _is_path(source: Any) -> bool:
 def _describe_path(location: Location, options: InputOptions) -> Source:
     if location.is_folder():
         location = next((location / name for name in METADATA_NAMES if (location / name).exists()), location)
-    if other := describe_other(location, options):
-        return other
     suffix = location.name.lower().rpartition(".")[2]
     if suffix not in ("json", "toml") or not location.exists() or location.is_folder():
-        return describe_edge_list(location, options)
+        from .other_formats import describe_other
+
+        return describe_other(location, options) or describe_edge_list(location, options)
     document = read_description(location) if suffix == "toml" else read_json(location)
     if not isinstance(document, dict):
         raise InputError(f"{location} does not hold a JSON object. Give DGL's metadata.json, or a description.")
@@ -54,8 +50,8 @@ def _describe_object(source: Any, options: InputOptions) -> Source:
         return describe_tables(source, None, options)
     if is_frame(source) or (isinstance(source, list | tuple) and source and all(map(_is_path, source))):
         return describe_edge_list(source, options)
-    if isinstance(source, Store):
-        return describe_store(source, options)
-    if arrays := describe_arrays(source, options):
-        return arrays
+    from .objects import describe_other_object
+
+    if other := describe_other_object(source, options):
+        return other
     raise InputError(f"A {type(source).__name__} cannot be read as a graph. Give a path or a URL.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..layout import TRAINER_FEATURE
 from ..manifest import EdgeTypeEntry, FeatureEntry, Manifest, TypeEntry
 from ..schema import DenseGraph, EdgeSet, Feature, NodeSet, Split
 from ..store import Store
@@ -10,7 +11,7 @@ from .assembled import arrays_of, refuse_options, source_facts, unread
 from .model import Source
 from .options import InputOptions
 
-TRAINER_FEATURE = FeatureEntry("trainer_id", "int64", (), ())
+_TRAINERS = FeatureEntry(TRAINER_FEATURE, "int64", (), ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +32,13 @@ def _edge_set(entry: EdgeTypeEntry) -> EdgeSet:
 
 def _graph(manifest: Manifest) -> DenseGraph:
     # Trainers belong to the old parts.
-    trained = all(entry.features[-1:] == (TRAINER_FEATURE,) for entry in manifest.node_types)
+    trained = all(entry.features[-1:] == (_TRAINERS,) for entry in manifest.node_types)
     nodes = tuple(
         NodeSet(entry.name, sum(entry.counts), _features(entry, entry.features[: -1 if trained else None]))
         for entry in manifest.node_types
     )
     splits = tuple(Split(split.name, tuple(map(_edge_set, split.edge_types))) for split in manifest.splits)
-    notes = (f"The feature {TRAINER_FEATURE.name!r} refers to the old parts, and was not carried over.",) * trained
+    notes = (f"The feature {TRAINER_FEATURE!r} refers to the old parts, and was not carried over.",) * trained
     return DenseGraph(manifest.graph_name, nodes, tuple(map(_edge_set, manifest.edge_types)), splits, notes)
 
 

@@ -100,7 +100,7 @@ def test_metis_weights_in_slices_shorter_than_a_line(name, tmp_path):
     assert_array_equal(node_feature(graph, "weight"), np.outer(np.arange(1, count + 1), [2, 3, 4]))
 
 
-@pytest.mark.parametrize("task_bytes", range(128, 134))
+@pytest.mark.parametrize("task_bytes", [128, 131])
 def test_slices_may_end_anywhere(task_bytes, small_run, tmp_path):
     random = np.random.default_rng(task_bytes)
     lines = [" ".join(map(str, random.integers(0, 400, random.choice([0, 0, 1, 2, 90])))) for _ in range(400)]

@@ -11,8 +11,7 @@ from distributed import Client
 from numpy.testing import assert_array_equal
 
 import halocut
-from halocut import InputError
-from halocut.storage.inputs.objects import Arrays
+from halocut import Arrays, InputError
 from halocut.storage.rows import Rows
 from halocut.storage.schema import DenseGraph, EdgeSet, NodeSet
 from tests.inputs.reading_back import edge_feature, node_feature, original_edges
@@ -87,6 +86,23 @@ def test_lazy_arrays_on_a_cluster(cluster, tmp_path):
         check_features(future.result(timeout=60))
 
 
+def test_zarr_features_in_tall_chunks(tmp_path):
+    values = RANDOM.random((60, 20))
+    source = Arrays(EDGES, node_features={"x": as_zarr(values, tmp_path / "in", (45, 2))})
+    assert_array_equal(node_feature(partition_finely(source, tmp_path / "out", parts=2, method="range"), "x"), values)
+
+
+def test_a_zarr_array_that_is_elsewhere_is_not_read_as_zeros(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = as_zarr(EDGES, "in", (64, 2))
+    first, second = (halocut.plan(source, name, 2, method="range", progress=False) for name in "ab")
+    monkeypatch.chdir(tmp_path.parent)
+    assert_array_equal(original_edges(first.compute()), EDGES)
+    (tmp_path / "in").rename(tmp_path / "moved")
+    with pytest.raises(InputError, match="every worker"):
+        second.compute()
+
+
 def test_each_dask_chunk_is_computed_once_and_not_while_planning(tmp_path):
     computed = []
 
@@ -157,7 +173,7 @@ def test_pyg(tmp_path):
     data = pyg.HeteroData()
     data["user"].x, data["item"].num_nodes = x, 55
     data["user", "likes", "item"].update({"edge_index": index, "time": time})
-    data["item", "near", "item"].edge_index = as_tensor(np.array([[0, 1], [2, 3]]))
+    data["item", "near", "item"].edge_index = pytest.importorskip("torch_geometric").EdgeIndex([[0, 1], [2, 3]])
     graph = cut(data, tmp_path, overwrite=True)
     assert (graph.node_types, graph.num_nodes, graph.manifest.notes) == (["user", "item"], 115, ())
     assert_array_equal(original_edges(graph, "item:near:item"), [[0, 2], [1, 3]])
