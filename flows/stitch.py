@@ -9,9 +9,10 @@ from ..storage.arrays import StoredArray, Target
 from ..storage.location import Location
 from ..storage.rows import ranges
 from ..storage.writer import Receipt, SplitChunk, join_fragments
+from .budget import TASKS_PER_STAGE
 from .run import Run
 
-CHUNKS_PER_TASK = 16
+CHUNKS_PER_TASK = 24
 
 
 def stitch(run: Run, receipts: Iterable[Receipt]) -> dict[Location, StoredArray]:
@@ -35,7 +36,7 @@ def stitch(run: Run, receipts: Iterable[Receipt]) -> dict[Location, StoredArray]
             assert joints == [*(piece[0] for piece in pieces), stop], f"{target.location} has a gap or overlap"
             chunks.append(SplitChunk(target, chunk, tuple(piece[1:] for piece in pieces)))
 
-    batches = [chunks[a:b] for a, b in ranges(len(chunks), max(CHUNKS_PER_TASK, len(chunks) // 256))]
+    batches = [chunks[a:b] for a, b in ranges(len(chunks), max(CHUNKS_PER_TASK, len(chunks) // TASKS_PER_STAGE))]
     for batch, joined in zip(batches, run.map("stitch", join_fragments, [(b,) for b in batches]), strict=True):
         for each, digest in zip(batch, joined.tolist(), strict=True):
             digests[each.target][each.number] = digest

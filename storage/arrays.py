@@ -104,10 +104,8 @@ def damaged(location: Location, fault: str) -> DamagedError:
     return DamagedError(f"{location} {fault}. Restore it from a copy, or partition again with --overwrite.")
 
 
-def read_checked(location: Location, buffer: NDArray[np.uint8], expected: int, offset: int = 0) -> None:
-    """Fill `buffer` from `offset` on with bytes that must have the `expected` digest."""
-    if digest(read_exactly(location, buffer, offset)) != expected:
-        raise damaged(location, "is damaged: its content differs from what was written")
+def altered(location: Location) -> DamagedError:
+    return damaged(location, "is damaged: its content differs from what was written")
 
 
 def read_exactly(location: Location, buffer: NDArray[np.uint8], offset: int) -> NDArray[np.uint8]:
@@ -141,6 +139,8 @@ class StoredArray(Piece):
         numbers = range(start // spec.chunk_rows, -(-stop // spec.chunk_rows))
         chunks = np.empty((len(numbers), spec.chunk_rows, *spec.shape[1:]), spec.dtype)
         for number, chunk in zip(numbers, chunks, strict=True):
-            read_checked(self.location / spec.chunk_name(number), as_bytes(chunk), int(self.digests[number]))
+            location = self.location / spec.chunk_name(number)
+            if digest(read_exactly(location, as_bytes(chunk), 0)) != int(self.digests[number]):
+                raise altered(location)
         skipped = numbers.start * spec.chunk_rows
         return chunks.reshape(-1, *spec.shape[1:])[start - skipped : stop - skipped]

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import cache
 from typing import Any, get_args, get_origin, get_type_hints
 
-from .arrays import METADATA, damaged
+from .arrays import METADATA, altered
 from .errors import InputError, unknown_name
 from .layout import MANIFEST
 from .location import Location
@@ -98,7 +98,7 @@ class Manifest:
         if not isinstance(content, dict) or content.pop("digest", None) != fingerprint(content):
             if not is_halocut_folder(store):
                 raise _not_a_store(store)
-            raise damaged(location, "is damaged: its content differs from what was written")
+            raise altered(location)
         if content["version"] > FORMAT_VERSION:
             raise InputError(
                 f"{store} has format version {content['version']}, and this halocut reads up to {FORMAT_VERSION}. "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import METADATA, ArraySpec, StoredArray, damaged, digest, group_metadata
+from .arrays import METADATA, ArraySpec, StoredArray, altered, damaged, digest, group_metadata
 from .location import Location
 
 
@@ -27,7 +27,7 @@ class Seal:
         except FileNotFoundError:
             raise damaged(location, "is missing") from None
         if Seal.of(data) != self:
-            raise damaged(location, "is damaged: its content differs from what was written")
+            raise altered(location)
         return data
 
 

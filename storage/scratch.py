@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import METADATA, ArraySpec, damaged, digest, read_exactly
+from .arrays import METADATA, ArraySpec, altered, digest, read_exactly
 from .location import Location
 from .rows import Array, Piece, Rows, as_bytes
 
@@ -57,5 +57,5 @@ class Saved(Piece):
         offset, chunk = first * CHECKED_BYTES, self.location / self.spec.chunk_name(0)
         pages = np.empty(min(last * CHECKED_BYTES, self.spec.chunk_bytes) - offset, np.uint8)
         if not np.array_equal(_page_digests(read_exactly(chunk, pages, offset)), self.digests[first:last]):
-            raise damaged(chunk, "is damaged: its content differs from what was written")
+            raise altered(chunk)
         return pages[low - offset : high - offset].view(self.spec.dtype).reshape(shape)

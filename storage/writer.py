@@ -4,17 +4,19 @@ A task stores the chunks that its range covers whole. What is left at either end
 file as fragments, and `join_fragments` later makes those into the remaining chunks.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Target, digest, read_checked
+from .arrays import Target, altered, digest, read_exactly
 from .location import Location
-from .rows import Array, as_bytes
+from .rows import Array, as_bytes, ranges
 
 # Rows that wait for the rest of their chunk are spilled once a task holds this much of them.
 HELD_BYTES = 12 << 20
@@ -110,6 +112,9 @@ def range_writer(spill: Location) -> Iterator[RangeWriter]:
         yield RangeWriter(spill, files)
 
 
+_Wanted = tuple[int, int, NDArray[np.uint8]]  # a fragment's offset and digest, and its place in a chunk
+
+
 @dataclass(frozen=True)
 class SplitChunk:
     """A chunk that lies in spill files, as fragments in row order."""
@@ -122,11 +127,30 @@ class SplitChunk:
 def join_fragments(chunks: Sequence[SplitChunk]) -> NDArray[np.uint64]:
     """Store each chunk, and return their digests."""
     digests = []
-    for chunk in chunks:
-        spec, filled = chunk.target.spec, 0
-        data = np.zeros(spec.chunk_bytes, np.uint8)
-        for spill, rows, offset, expected in chunk.fragments:
-            read_checked(spill, data[filled : filled + rows * spec.row_bytes], expected, offset)
-            filled += rows * spec.row_bytes
-        digests.append(chunk.target.write_chunk(chunk.number, data))
+    largest = max(chunk.target.spec.chunk_bytes for chunk in chunks)
+    for start, stop in ranges(len(chunks), HELD_BYTES // largest):
+        contents = [np.zeros(chunk.target.spec.chunk_bytes, np.uint8) for chunk in chunks[start:stop]]
+        wanted: dict[Location, list[_Wanted]] = defaultdict(list)
+        for chunk, content in zip(chunks[start:stop], contents, strict=True):
+            filled = 0
+            for spill, rows, offset, expected in chunk.fragments:
+                size = rows * chunk.target.spec.row_bytes
+                wanted[spill].append((offset, expected, content[filled : filled + size]))
+                filled += size
+        for spill, fragments in wanted.items():
+            _read_fragments(spill, sorted(fragments, key=lambda fragment: fragment[0]))
+        digests += [c.target.write_chunk(c.number, data) for c, data in zip(chunks[start:stop], contents, strict=True)]
     return np.array(digests, np.uint64)
+
+
+def _read_fragments(spill: Location, fragments: Sequence[_Wanted]) -> None:
+    """Neighbouring parts' fragments lie end to end, and are read at once."""
+    ends = [offset + len(place) for offset, _, place in fragments]
+    firsts = [i for i, (offset, *_) in enumerate(fragments) if i == 0 or offset != ends[i - 1]]
+    for first, stop in pairwise([*firsts, len(fragments)]):
+        base = fragments[first][0]
+        data = read_exactly(spill, np.empty(ends[stop - 1] - base, np.uint8), base)
+        for offset, expected, place in fragments[first:stop]:
+            place[:] = data[offset - base : offset - base + len(place)]
+            if digest(place) != expected:
+                raise altered(spill)

@@ -18,7 +18,7 @@ from .routing import unpack
 from .shuffle import Block
 
 # Small batches stay in the cache; with many parts they grow, so that each part gets a fair piece of each.
-BATCH_BYTES, BATCH_BYTES_PER_PART = 2 << 20, 16 << 10
+BATCH_BYTES, BATCH_BYTES_PER_PART = 2 << 20, 64 << 10
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..storage.arrays import damaged, read_exactly
+from ..storage.arrays import altered, read_exactly
 from ..storage.location import Location
 from ..storage.rows import Array, as_bytes, index_dtype
 from ..storage.scratch import write_whole
@@ -124,7 +124,7 @@ class Block:
             read_exactly(chunk, as_bytes(records[start:stop]), int(first) * record_bytes)
         wrong = np.flatnonzero(np.diff(_word_sums(records, offsets)) != self.extents[:, 2])
         if len(wrong):
-            raise damaged(self.chunks[wrong[0]], "is damaged: its content differs from what was written")
+            raise altered(self.chunks[wrong[0]])
         return records
 
     def groups(self) -> Array:
