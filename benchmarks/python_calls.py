@@ -32,12 +32,13 @@ def read_parts(store: str) -> None:
 
 
 def look_ups(store: str) -> None:
-    """Batches of random rows of a part's features and original IDs."""
-    part, random = halocut.open(store).part(0), np.random.default_rng(0)
-    features, original_ids = part.node_feature("_N", "feat"), part.original_node_ids("_N")
-    for rows in random.integers(len(features), size=(BATCHES, BATCH_ROWS)):
-        np.asarray(features[rows])
-        np.asarray(original_ids[rows])
+    """Batches of random nodes from all parts: their global IDs, owners and features, and back to original IDs."""
+    nodes, random = halocut.open(store).nodes, np.random.default_rng(0)
+    for original_ids in random.integers(nodes.count(), size=(BATCHES, BATCH_ROWS)):
+        global_ids = nodes.from_original(original_ids)
+        nodes.owner(global_ids)
+        nodes.look_up("feat", global_ids)
+        nodes.to_original(global_ids)
 
 
 if __name__ == "__main__":
