@@ -53,13 +53,17 @@ def names_among(*asked: Column | None) -> tuple[str, ...]:
     return tuple(end for end in ends if not _POSITION.fullmatch(end))
 
 
+def sample_of(table: Tabular) -> tuple[tuple[str, ...], ...]:
+    return table.sample if isinstance(table, TextTable) else ()
+
+
 class Columns:
-    """The columns of the files that make up one table. Positions are those of the file with the most rows."""
+    """The columns of the files that make up one table. Positions are those of the file that tells the most."""
 
     def __init__(self, tables: Sequence[Tabular]) -> None:
         self.tables = tables
         self.model = max(
-            tables, key=lambda table: (not table.is_empty, table.names is not None, table.rows), default=None
+            tables, key=lambda table: (not table.is_empty, table.names is not None, len(sample_of(table))), default=None
         )
         self.width = len(self.model.types) if self.model else 0
         self.names = self.model.names if self.model else None
@@ -198,9 +202,9 @@ def _is_triple(table: Tabular, free: Sequence[int]) -> bool | None:
     first, middle, last = (table.types[column] for column in free)
     if not (is_text(last) if is_text(first) else pa.types.is_integer(last)):
         return False
-    if not isinstance(table, TextTable):
+    if not (sample := sample_of(table)) or free[-1] >= len(sample[0]):
         return None if is_text(middle) else False
-    heads, relations, tails = ({row[column] for row in table.sample} for column in free)
+    heads, relations, tails = ({row[column] for row in sample} for column in free)
     if not is_text(middle):
         if is_text(first) or middle != pa.int64() or 4 * len(relations) > min(len(heads), len(tails)):
             return False

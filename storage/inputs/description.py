@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 from ..errors import InputError, unknown_name
@@ -18,6 +19,7 @@ from .raw import EdgesRequest, NodesRequest, TableRequest, raw_source
 
 MAX_DESCRIPTION_BYTES = 16 << 20
 
+_HEADER_REMEDY = "header = true or header = false beside its file in the description"
 _COLUMN = ((int, str), "a name or a position")
 _TEXT = ((str,), "text")
 _TABLE = ((Mapping,), "a table of names and values")
@@ -32,7 +34,8 @@ _READING = {
     "fill_missing": ((int, float), "a number"),
 }
 _GRAPH_KEYS = {"name": _TEXT, "nodes": _TABLE, "edges": _TABLE, **_READING}
-_TABLE_KEYS = {"file": _FILES, "id": _COLUMN, "features": _FEATURES, **_READING}
+_MASK_KEYS = {"file": _FILES, "id": _COLUMN, **_READING}
+_TABLE_KEYS = {**_MASK_KEYS, "features": _FEATURES}
 _NODE_KEYS = {**_TABLE_KEYS, "tables": ((list, tuple), "a list of tables"), "masks": _TABLE}
 _EDGE_KEYS = {
     **{"file": _FILES, "src": _COLUMN, "dst": _COLUMN, "features": _FEATURES, "relation": _COLUMN},
@@ -67,13 +70,13 @@ def describe_edge_list(data: Any, options: InputOptions) -> RawSource:
         options.refuse(["node_features", *(["node_id"] * (options.labels is None))], "without --nodes. Give that too")
     if options.labels is None:
         options.refuse(["label_columns"], "without --labels. Give that too")
+    reading = replace(options, header=options.node_header, delimiter=options.node_delimiter, skip_lines=0)
+    table = partial(TableRequest, reading=reading, header_remedy="--node-header yes or --node-header no")
     nodes = NodesRequest(
         source,
-        None if options.nodes is None else TableRequest(options.nodes, options, options.node_id, options.node_features),
-        []
-        if options.labels is None
-        else [TableRequest(options.labels, options, options.node_id, options.label_columns)],
-        {name: TableRequest(file, options) for name, file in _pairs("--mask", options.mask).items()},
+        None if options.nodes is None else table(options.nodes, id=options.node_id, features=options.node_features),
+        [] if options.labels is None else [table(options.labels, id=options.node_id, features=options.label_columns)],
+        {name: table(file) for name, file in _pairs("--mask", options.mask).items()},
     )
     edges = EdgesRequest(
         source,
@@ -135,14 +138,21 @@ class _Section:
 
     def table(self) -> TableRequest:
         return TableRequest(
-            self.files(self.values.get("file")), self.reading, *map(self.values.get, ("id", "features"))
+            self.files(self.values.get("file")),
+            self.reading,
+            self.values.get("id"),
+            self.values.get("features"),
+            _HEADER_REMEDY,
         )
+
+    def mask(self, name: str, given: Any) -> TableRequest:
+        return self.child(name, given if isinstance(given, Mapping) else {"file": given}, _MASK_KEYS).table()
 
     def nodes(self, name: str) -> NodesRequest:
         values = self.values
         table = self.table() if values.keys() & {"file", "id", "features"} else None
         joined = [self.child("tables", each, _TABLE_KEYS).table() for each in values.get("tables", ())]
-        masks = {mask: TableRequest(self.files(file), self.reading) for mask, file in values.get("masks", {}).items()}
+        masks = {mask: self.mask(mask, given) for mask, given in values.get("masks", {}).items()}
         return NodesRequest(name, table, joined, masks)
 
     def edges(self, name: str) -> EdgesRequest:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 
 from ..errors import InputError
 from ..location import Location
@@ -15,6 +16,7 @@ from .sniffing import Hints, open_text
 from .tabular import Tabular
 
 MAX_FOLDER_DEPTH = 16
+CLOSELY_SAMPLED_FILES = 8
 _REMOTE_THREADS = 16
 # What Spark, Hadoop, editors and publishers leave beside the data.
 _SIDE_FILE = re.compile(r"[._].*|.*(\.crc|\.md|~|_\$folder\$)|(readme|licen[cs]e)(\..*)?", re.IGNORECASE)
@@ -85,18 +87,18 @@ def open_tables(
 ) -> list[Tabular]:
     """The tables in files, folders and globs, in order. Those that they are `like` settle doubts about a header."""
 
-    def attempt(file: Location) -> Tabular | UnclearHeader:
+    def attempt(number: int, file: Location) -> Tabular | UnclearHeader:
         try:
-            return open_table(file, options, hints, kind)
+            return open_table(file, options, replace(hints, brief=number >= CLOSELY_SAMPLED_FILES), kind)
         except UnclearHeader as unclear:
             return unclear
 
     files = [file for location in locations for file in expand(location)]
     if all(file.is_local for file in files):
-        opened = list(map(attempt, files))
+        opened = list(map(attempt, count(), files))
     else:
         with ThreadPoolExecutor(_REMOTE_THREADS) as pool:
-            opened = list(pool.map(attempt, files))
+            opened = list(pool.map(attempt, count(), files))
     clear = [table for table in (*opened, *like) if isinstance(table, Tabular) and table.types]
     return [
         table if isinstance(table, Tabular) else _like_the_others(file, table, clear, options, hints)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from ..errors import InputError
 from .values import MISSING
@@ -20,12 +21,22 @@ _OTHER_NAME = re.compile(
 _KNOWN_NAMES = (SOURCE_NAME, DESTINATION_NAME, RELATION_NAME, ID_NAME, _OTHER_NAME)
 
 
+@dataclass(frozen=True)
+class Hints:
+    """What the caller knows of a text file beyond the user's options."""
+
+    delimiter: str | None = None  # as a metadata file declares it
+    numeric: bool = False  # whether every value is a number
+    names: tuple[str, ...] = ()  # columns that were asked for by name
+    ids: frozenset[str] = frozenset()  # some of the IDs that other files have
+    checked: bool = False  # whether its IDs must be in a node table, so that a header cannot pass for a row
+    single: bool = False  # whether one column is likely, so that spaces may be part of its values
+    brief: bool = False  # whether files like it were looked at closely already
+    header_remedy: str = "--header yes or --header no"
+
+
 class UnclearHeader(InputError):
     """The first row of a file may as well be a header."""
-
-    def __init__(self, message: str, row: int = 0) -> None:
-        super().__init__(message)
-        self.row = row
 
 
 def plain(name: str) -> str:
@@ -53,64 +64,70 @@ def _resembles(value: str, column: Sequence[str]) -> bool:
     return same_length or any(re.sub(r"\d+", "0", other) == stem for other in column)
 
 
-def _is_header(row: list[str], body: list[list[str]], numeric: bool, asked: Sequence[str]) -> bool | None:
+def _numbers_columns(row: list[str], ids: set[str]) -> bool | None:
+    """Whether `row` is the header that pandas gives columns without names: 0, 1 and on. `ids` are the values below."""
+    if len(row) < 2 or row != [str(number) for number in range(len(row))] or not ids:
+        return False
+    if not any(map(_is_number, ids)):
+        return True
+    return False if any(value.isdecimal() and len(value) < 3 for value in ids) else None
+
+
+def _is_header(row: list[str], body: list[list[str]], hints: Hints) -> bool | None:
     """Whether `row` names the columns of `body`; None if that cannot be told."""
-    if numeric:
+    if hints.numeric:
         return not any(map(_is_number, row))
-    if {plain(name) for name in asked} & set(map(plain, row)):
+    if {plain(name) for name in hints.names} & set(map(plain, row)):
         return True
     body = [other for other in body if other != row]
+    if (numbered := _numbers_columns(row, {value for other in body for value in other[:2]})) is not False:
+        return numbered
     columns = list(zip(*body, strict=True)) if body else [()] * len(row)
-    values = {value for other in body for value in other}
+    values = {value for other in body for value in other} | hints.ids
     recurs = any(value in values and not _is_number(value) and value not in MISSING for value in row)
     known = [_is_known(value) and not _resembles(value, column) for value, column in zip(row, columns, strict=True)]
+    names_ids = not row[0] or ID_NAME.fullmatch(plain(row[0])) is not None
     over_numbers = [
-        number for number, column in enumerate(columns)
-        if any(map(_is_number, column)) and all(_is_number(value) or value in MISSING for value in column)
-    ]  # fmt: skip
-    # pandas numbers the columns that have no name, and leaves the name of the index empty.
-    numbered = [value for value in row[1:] if _is_number(value)]
-    counted = len(numbered) > 1 and numbered in ([str(n + first) for n in range(len(numbered))] for first in (0, 1))
-    if counted and not recurs and (known[0] or not row[0]):
+        value
+        for value, column in zip(row, columns, strict=True)
+        if any(map(_is_number, column)) and all(_is_number(each) or each in MISSING for each in column)
+    ]
+    if not recurs and (names_ids or sum(known) >= 2) and (row[0] or len(row) > 2):
         return True
-    if any(_is_number(row[number]) for number in over_numbers):
+    if any(map(_is_number, over_numbers)):
         return False
-    if any(row[number] not in MISSING for number in over_numbers) and not recurs:
+    if any(value not in MISSING for value in over_numbers) and not recurs:
         return True
     if sum(known) >= min(2, len(row)):
         return None if recurs else True
     if recurs or any(map(_is_number, row)) or any(map(_resembles, row, columns)):
         return False
-    return None
+    return False if hints.checked else None
 
 
-def count_preamble(
-    rows: Sequence[list[str]], width: int, header: str | None, numeric: bool, asked: Sequence[str]
-) -> tuple[int, bool]:
-    """How many of the first `rows` are titles, and whether a header follows them."""
-    if not rows:
-        return 0, False
+def count_preamble(rows: Sequence[list[str]], width: int, header: str | None, hints: Hints) -> tuple[int, bool | None]:
+    """How many of the first `rows` are titles, and whether a header follows them; None if that cannot be told."""
+
+    def is_header(number: int) -> bool | None:
+        return _is_header(rows[number], [row for row in rows[number + 1 :] if len(row) == width], hints)
+
     titles = 0
     while titles < min(MAX_TITLE_LINES, len(rows) - 1) and _may_be_title(rows[titles], width):
         titles += 1
-    first, body = rows[titles], [row for row in rows[titles + 1 :] if len(row) == width]
-    if len(first) != width:
+    if not rows or len(rows[titles]) != width:
         return 0, False
-    found = _is_header(first, body, numeric, asked) if header is None else header == "yes"
-    if found is None:
-        raise UnclearHeader("", titles)
-    if found and header is None and len(body) > 1:
+    found = is_header(titles) if header is None else header == "yes"
+    if found is not False and sum(map(_is_known, rows[titles])) < 2:
         # A title may have as many words as there are columns.
         for number in range(titles + 1, min(titles + 4, len(rows) - 1)):
-            later = rows[number]
-            if len(later) == width and later != first and sum(map(_is_known, later)) >= 2 > sum(map(_is_known, first)):
+            if len(rows[number]) == width and sum(map(_is_known, rows[number])) >= 2 and is_header(number):
                 return number, True
     # Above text with no header, a short line is as likely a broken row as a title.
-    return (titles if found or _is_number(first[0]) else 0), found
+    return (titles if found is not False or _is_number(rows[titles][0]) else 0), found
 
 
 def _may_be_title(row: list[str], width: int) -> bool:
-    """A line of words that does not fit the table, or fills only its first cell."""
+    """A line of words that does not fit the table, or fills only its first cells."""
     filled = [value for value in row if value]
     if not filled or _is_number(filled[0]):
         return False

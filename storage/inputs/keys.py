@@ -35,13 +35,13 @@ def text_of(strings: Sequence[str]) -> ArrowArray:
     return text_array(np.cumsum([0, *map(len, encoded)], dtype=np.int64), np.frombuffer(b"".join(encoded), np.uint8))
 
 
-def checked_keys(column: ArrowArray, parsed: bool, among_integers: bool, blank_ok: bool) -> ArrowArray:
+def checked_keys(column: ArrowArray, parsed: bool, among_integers: bool, blank_ok: bool, remedy: str) -> ArrowArray:
     """A column as keys. If it was `parsed` from text, what stands for a missing or a broken value is refused too."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if column.null_count:
         if not blank_ok:
-            raise RowFault(first_true(to_numpy(column.is_null())), "has no value. Fill it in, or remove the row.")
+            raise RowFault(first_true(to_numpy(column.is_null())), f"has no value. {remedy}")
         column = as_text(column).fill_null("")
     if pa.types.is_integer(column.type):
         return column if column.type in KEY_TYPES.values() else column.cast(pa.int64())
@@ -51,7 +51,7 @@ def checked_keys(column: ArrowArray, parsed: bool, among_integers: bool, blank_o
     if lengths.max() > MAX_KEY_BYTES:
         raise RowFault(int(lengths.argmax()), f"is longer than {MAX_KEY_BYTES >> 10} KiB, the limit. Shorten it.")
     if not blank_ok and not lengths.all():
-        raise RowFault(int(lengths.argmin()), "has no value. Fill it in, or remove the row.")
+        raise RowFault(int(lengths.argmin()), f"has no value. {remedy}")
     if parsed and len(data) and data.min() <= 10 and (data == 10).any():
         row = int(np.searchsorted(offsets, offsets[0] + first_true(data == 10), side="right")) - 1
         raise RowFault(row, "runs over several lines. Close or remove the quote that starts it.")
@@ -60,7 +60,7 @@ def checked_keys(column: ArrowArray, parsed: bool, among_integers: bool, blank_o
 
         if (missing := to_numpy(pc.is_in(text, text_of([*MISSING, "nan", "NaN"])))).any():
             row = first_true(missing)
-            raise RowFault(row, f"is {text[row].as_py()!r}, so it has no value. Fill it in, or remove the row.")
+            raise RowFault(row, f"is {text[row].as_py()!r}, so it has no value. {remedy}")
     return text
 
 

@@ -12,7 +12,7 @@ from ..options import option, whole_number
 SCHEMA_OPTIONS = (
     *("src_column", "dst_column", "relation_column", "relation_feature", "edge_features", "src_type", "dst_type"),
     *("edges_along", "nodes", "node_id", "node_features", "labels", "label_columns", "mask"),
-    *("held_out", "held_out_after", "time_column"),
+    *("held_out", "held_out_after", "time_column", "node_header", "node_delimiter"),
 )
 
 
@@ -46,6 +46,8 @@ class InputOptions:
     nodes: Any = option(None, "a table with one row for every node", metavar="FILE")
     node_id: int | str | None = option(None, "the column of IDs in node tables (default: recognised)", metavar="COLUMN")
     node_features: Any = option(None, "columns of --nodes to store, as in --edge-features", metavar="LIST")
+    node_header: str | None = option(None, "as --header, for node tables and masks", metavar="yes|no")
+    node_delimiter: str | None = option(None, "as --delimiter, for node tables and masks", metavar="CHAR")
     labels: Any = option(
         None, "a table that may cover only some nodes; each feature gets a mask has_NAME", metavar="FILE"
     )
@@ -63,7 +65,7 @@ class InputOptions:
         None, "what separates columns in text: one character, tab or space (default: recognised)", metavar="CHAR"
     )
     header: str | None = option(
-        None, "whether text files start with column names (default: recognised)", choices=("yes", "no")
+        None, "whether text files start with column names (default: recognised)", metavar="yes|no"
     )
     comments: str | None = option(
         None, "the characters that start a comment line, or none (default: # and %)", metavar="CHARS"
@@ -79,8 +81,11 @@ class InputOptions:
 
     def __post_init__(self) -> None:
         whole_number("--skip-lines", self.skip_lines, 0)
-        if isinstance(self.header, bool):
-            object.__setattr__(self, "header", "yes" if self.header else "no")
+        for name in ("header", "node_header"):
+            if isinstance(value := getattr(self, name), bool):
+                object.__setattr__(self, name, "yes" if value else "no")
+            elif value not in (None, "yes", "no"):
+                raise InputError(f"--{name.replace('_', '-')} is {value!r}. Give yes or no.")
         if not isinstance(self.fill_missing, Real | None):
             raise InputError(f"--fill-missing is {self.fill_missing!r}. Give a number.")
 

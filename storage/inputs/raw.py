@@ -12,7 +12,7 @@ import pyarrow as pa
 from ..errors import InputError
 from ..location import Location
 from ..schema import MAX_TYPES, Outline, fingerprint
-from .columns import Column, Columns, FeatureColumns, edge_columns, id_column, names_among, parse_features
+from .columns import Column, Columns, FeatureColumns, edge_columns, id_column, names_among, parse_features, sample_of
 from .files import open_tables
 from .frames import frame_tables
 from .model import EdgeTable, FeatureInput, NodeTable, RawEdges, RawNodes, RawSource, check_names, presence_name
@@ -32,6 +32,7 @@ class TableRequest:
     reading: InputOptions
     id: Column | None = None
     features: Any = None
+    header_remedy: str = Hints.header_remedy
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,11 @@ def _origin(columns: Columns) -> str:
     return f"{name}{f' and {more:,} more' if more else ''} ({columns.model.layout})"
 
 
-def _node_table(request: TableRequest, node_type: str, role: str) -> tuple[NodeTable, str]:
+def _node_table(request: TableRequest, node_type: str, role: str, hints: Hints) -> tuple[NodeTable, str]:
     """A table in the `role` of all nodes, joined features or a mask; and a line about it."""
     asked = parse_features(request.features)
-    hints = Hints(names=names_among(request.id, *(each.columns for each in asked)), single=role == "mask")
+    names = names_among(request.id, *(each.columns for each in asked))
+    hints = replace(hints, names=names, single=role == "mask", header_remedy=request.header_remedy)
     columns = Columns(_open(request.data, request.reading, hints))
     column = id_column(columns, request.id)
     if role == "joined" and request.features is None:
@@ -114,10 +116,18 @@ def _node_table(request: TableRequest, node_type: str, role: str) -> tuple[NodeT
     return NodeTable(ids, features), line
 
 
-def _nodes(request: NodesRequest) -> tuple[RawNodes, str]:
-    table, line = _node_table(request.table, request.name, "all") if request.table else (None, "the IDs that appear")
-    joined = [_node_table(each, request.name, "joined") for each in request.joined]
-    masks = tuple((name, _node_table(each, request.name, "mask")[0].ids) for name, each in request.masks.items())
+def _nodes(request: NodesRequest, edges: Sequence[RawEdges]) -> tuple[RawNodes, str]:
+    ends = [ids for each in edges for ids in (each.table.sources, each.table.destinations) if ids.space == request.name]
+    seen = (row[c] for ids in ends for table, (c,) in ids.parts for row in sample_of(table) if c < len(row))
+    hints = Hints(ids=frozenset(seen))
+    checked = replace(hints, checked=request.table is not None)
+    table, line = (
+        _node_table(request.table, request.name, "all", hints) if request.table else (None, "the IDs that appear")
+    )
+    joined = [_node_table(each, request.name, "joined", checked) for each in request.joined]
+    masks = tuple(
+        (name, _node_table(each, request.name, "mask", checked)[0].ids) for name, each in request.masks.items()
+    )
     nodes = RawNodes(request.name, table, tuple(each for each, _ in joined), masks)
     partial = [feature.name for each in nodes.joined for feature in each.features]
     names = [*(each.name for each in (table.features if table else ())), *partial, *map(presence_name, partial)]
@@ -222,7 +232,7 @@ def _times(request: EdgesRequest, columns: Columns) -> tuple[Selection | None, t
 def _edges(request: EdgesRequest) -> tuple[RawEdges, str]:
     reading, asked = request.table.reading, parse_features(request.table.features)
     wanted = (request.src, request.dst, request.relation_column, request.time, *(each.columns for each in asked))
-    hints = Hints(names=names_among(*wanted))
+    hints = Hints(names=names_among(*wanted), header_remedy=request.table.header_remedy)
     columns = Columns([_oriented(table, reading.edges_along) for table in _open(request.table.data, reading, hints)])
     features = tuple(_features(columns, asked, reading.fill_missing, "feat"))
     times, cutoffs = _times(request, columns)
@@ -283,8 +293,8 @@ def raw_source(
             raise InputError(
                 f"The node type {each.name!r} has a colon, which separates the parts of an edge type. Rename it."
             )
-    nodes, node_lines = zip(*map(_nodes, node_requests), strict=True)
-    edges, edge_lines = zip(*map(_edges, edge_requests), strict=True) if edge_requests else ((), ())
+    edges, edge_lines = zip(*map(_edges, edge_requests), strict=True)
+    nodes, node_lines = zip(*(_nodes(each, edges) for each in node_requests), strict=True)
     selections = list(selections_of(nodes, edges))
     masks = [[name for name, _ in each.masks] for each in nodes]
     splits = [(each.cutoffs, [name for name, _ in each.held_out]) for each in edges]

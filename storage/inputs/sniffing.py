@@ -5,36 +5,29 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from ..errors import InputError
 from ..location import Location
-from .headers import NUMBER, UnclearHeader, count_preamble
+from .headers import NUMBER, Hints, UnclearHeader, count_preamble
 from .options import InputOptions
 from .streams import MAX_LINE_BYTES, TextStream, compression_of
 from .text import Dialect, TextTable, reads_like_a_row, unclear_comment
 from .values import MISSING, TIME_TYPES, ArrowType
 
+__all__ = ["Hints", "open_text", "parse_delimiter"]
+
 SAMPLE_BYTES = 1 << 15
-NUMERIC_SAMPLE_BYTES = 1 << 10  # a few rows of numbers tell as much as many
+BRIEF_BYTES = 1 << 10
+SAMPLE_COLUMNS = 4
 SAMPLE_LINES = 1000
 SAMPLE_CELLS = 30_000
 COMPRESSION_RATIO = 4  # a guess, for planning only
 DELIMITERS = "\t|;, "  # of two that fit equally well, the first is less likely to be part of a value
+_FORMATTED_NUMBER = re.compile(r"[-+(\u2212]?[$€£]?\s?\d[\d\s.,'/:]*[%$€£)-]?")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?(Z|[+-]\d\d:?(\d\d)?)?)?")
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the caller knows of a text file beyond the user's options."""
-
-    delimiter: str | None = None  # as a metadata file declares it
-    numeric: bool = False  # whether every value is a number
-    names: tuple[str, ...] = ()  # columns that were asked for by name
-    single: bool = False  # whether one column is likely, so that spaces may be part of its values
 
 
 class _Line(NamedTuple):
@@ -128,13 +121,13 @@ def _column_type(values: Sequence[str]) -> ArrowType:
     present = [value for value in values if value not in MISSING]
     if not present:
         return pa.null()
-    numbers = [value for value in present if NUMBER.fullmatch(value)]
-    # A stray word among numbers is a fault to report, and no reason to read them all as labels.
-    if len(numbers) > 0.9 * len(present):
+    if all(map(_TIME.fullmatch, present)):
+        return TIME_TYPES[0]
+    # A stray word among numbers, or 1.234,5, is a fault to report, and no reason to read them all as labels.
+    numbers = [value for value in present if NUMBER.fullmatch(value) or _FORMATTED_NUMBER.fullmatch(value)]
+    if len(numbers) > len(present) / 2:
         return pa.int64() if all(value.lstrip("+-").isdigit() for value in numbers) else pa.float64()
-    if all(value.lower() in ("true", "false") for value in present):
-        return pa.bool_()
-    return TIME_TYPES[0] if all(map(_TIME.fullmatch, present)) else pa.string()
+    return pa.bool_() if all(value.lower() in ("true", "false") for value in present) else pa.string()
 
 
 def _encoding(name: str) -> str:
@@ -145,35 +138,37 @@ def _encoding(name: str) -> str:
         raise InputError(f"--encoding is {name!r}, which is unknown. Name one like utf-8, utf-16 or cp1252.") from None
 
 
+def _find_rows(
+    location: Location, lines: list[_Line], options: InputOptions, hints: Hints
+) -> tuple[str, int, list[tuple[_Line, list[str]]], bool]:
+    """The delimiter, the width, the first rows below any titles, and whether those start with a header."""
+    delimiter = hints.delimiter or (options.delimiter and parse_delimiter("--delimiter", options.delimiter))
+    if lines and (declared := re.fullmatch(r"sep=(.)", lines[0].text)):  # as Excel reads and writes
+        delimiter, lines = delimiter or parse_delimiter(location, declared[1]), lines[1:]
+    delimiter = delimiter or _recognise_delimiter(lines[:100], hints)
+    rows = _split(lines[:SAMPLE_LINES], delimiter)
+    width = _width(rows)[0] if rows else 0
+    titles, has_header = count_preamble([fields for _, fields in rows], width, options.header, hints)
+    if has_header is None:
+        line = rows[titles][0]
+        raise UnclearHeader(
+            f"{location}, line {line.number}: {line.text[:80]!r} may be a header or a row. "
+            f"Say which, with {hints.header_remedy}."
+        )
+    return delimiter, width, rows[titles:], has_header
+
+
 def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTable:
     with location.open() as file:
         stream = TextStream(location, compression_of(file.read(8)), _encoding(options.encoding))
     comments = {None: "#%", "none": ""}.get(options.comments, options.comments or "")
-    data, complete = _read_sample(
-        stream, NUMERIC_SAMPLE_BYTES if hints.numeric else SAMPLE_BYTES, options.skip_lines, comments.encode()
-    )
+    brief = hints.numeric or hints.brief
+    data, complete = _read_sample(stream, BRIEF_BYTES if brief else SAMPLE_BYTES, options.skip_lines, comments.encode())
     lines = _lines(data, options.skip_lines)
-    delimiter = hints.delimiter or (options.delimiter and parse_delimiter("--delimiter", options.delimiter))
-    if lines and (declared := re.fullmatch(r"sep=(.)", lines[0].text)):  # as Excel reads and writes
-        delimiter, lines = delimiter or parse_delimiter(location, declared[1]), lines[1:]
     remarks = [line for line in lines if line.text.lstrip()[:1] in comments]
     lines = [line for line in lines if line.text.lstrip()[:1] not in comments]
-    delimiter = delimiter or _recognise_delimiter(lines[:100], hints)
-    rows = _split(lines[:SAMPLE_LINES], delimiter)
-    width = _width(rows)[0] if rows else 0
-
-    try:
-        titles, has_header = count_preamble(
-            [fields for _, fields in rows], width, options.header, hints.numeric, hints.names
-        )
-    except UnclearHeader as unclear:
-        line = rows[unclear.row][0]
-        raise UnclearHeader(
-            f"{location}, line {line.number}: {line.text[:80]!r} may be a header or a row. "
-            "Say which, with --header yes or --header no.",
-            unclear.row,
-        ) from None
-    body = [fields for _, fields in rows[titles + has_header :] if len(fields) == width]
+    delimiter, width, rows, has_header = _find_rows(location, lines, options, hints)
+    body = [fields for _, fields in rows[has_header:] if len(fields) == width]
     types = tuple(_column_type(column) for column in zip(*body, strict=True)) if body else (pa.null(),) * width
     if hints.numeric:
         types = tuple(pa.int64() if kind == pa.string() else kind for kind in types)
@@ -183,17 +178,22 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
             raise unclear_comment(f"{location}, line {line.number}", repr(line.text[:80]))
 
     newline = b"\r" if b"\r" in data and b"\n" not in data else b"\n"
-    header = _bytes(rows[titles][0]) if has_header else b""
-    dialect = Dialect(delimiter.encode(), newline, width, comments.encode(), sure, header)
-    rest = rows[titles + has_header :]
-    start = rest[0][0].start if rest else len(data)
-    size = len(data) if complete else max(len(data), location.size() * (COMPRESSION_RATIO if stream.compression else 1))
-    count = (len(lines) - titles - has_header) * (size - start) // max(1, len(data) - start)
-    names = tuple(rows[titles][1]) if has_header else None
-    sample = tuple(map(tuple, body)) if width <= 4 and not hints.numeric else ()
-    exact = complete and not rest
+    header = _bytes(rows[0][0]) if has_header else b""
+    start = rows[has_header][0].start if rows[has_header:] else len(data)
+    size = max(len(data), 0 if complete else location.size() * (COMPRESSION_RATIO if stream.compression else 1))
     return TextTable(
-        str(location), location, location.stamp(), names, types, count, exact, stream, dialect, start, size, sample
+        label=str(location),
+        location=location,
+        stamp=location.stamp(),
+        names=tuple(rows[0][1]) if has_header else None,
+        types=types,
+        rows=sum(line.start >= start for line in lines) * (size - start) // max(1, len(data) - start),
+        exact=complete and not rows[has_header:],
+        stream=stream,
+        dialect=Dialect(delimiter.encode(), newline, width, comments.encode(), sure, header),
+        start=start,
+        size=size,
+        sample=() if brief else tuple(tuple(row[:SAMPLE_COLUMNS]) for row in body),
     )
 
 

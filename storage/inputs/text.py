@@ -122,7 +122,7 @@ class TextTable(Tabular):
     dialect: Dialect
     start: int  # where the rows begin
     size: int  # of the text; an estimate if it is compressed
-    sample: tuple[tuple[str, ...], ...] = ()  # the first rows, of a narrow table
+    sample: tuple[tuple[str, ...], ...] = ()  # the first columns of the first rows
 
     typed: ClassVar[bool] = False
 

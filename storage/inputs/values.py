@@ -16,7 +16,9 @@ ArrowType = Any
 MISSING = ("", "NA", "N/A", "n/a", "NULL", "null", "None", "\\N", "#N/A")
 TIME_TYPES = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
 NUMBER_TYPES = (pa.int64(), pa.uint64(), pa.float64(), pa.bool_(), *TIME_TYPES)
-_FILL_REMEDY = "Fill it in, or give --fill-missing a number to store there."
+_NUMBER_REMEDY = "Write numbers like -1234.5 and dates like 2024-01-31, or ask for labels with COLUMN:category."
+ROW_REMEDY = "Fill it in, or remove the row."
+FILL_REMEDY = "Fill it in, or give --fill-missing a number to store there."
 
 
 class RowFault(Exception):
@@ -121,7 +123,10 @@ def parse_numbers(column: ArrowArray) -> ArrowArray:
         if (parsed := try_cast(text, kind)) is not None:
             return parsed
     row = min(max(first_uncastable(text, kind) for kind in NUMBER_TYPES), len(text) - 1)
-    raise RowFault(row, f"is {as_text(column)[row].as_py()!r:.80}, which is not a number. Correct the value.")
+    raise RowFault(
+        row,
+        f"is {as_text(column)[row].as_py()!r:.80}, which is not a number. {_NUMBER_REMEDY}",
+    )
 
 
 def list_shape(column: ArrowArray) -> tuple[int, ...]:
@@ -165,7 +170,7 @@ def _spark_vectors(column: ArrowArray, width: int, fill: float | None) -> Array:
     kinds, sizes, indices, values = column.flatten()
     missing = to_numpy(column.is_null())
     if missing.any() and fill is None:
-        raise RowFault(first_true(missing), f"has no value. {_FILL_REMEDY}")
+        raise RowFault(first_true(missing), f"has no value. {FILL_REMEDY}")
     sparse = (to_numpy(kinds) == 0) & ~missing
     counts = to_numpy(values.value_lengths().fill_null(0))
     _check_lengths(np.where(sparse, to_numpy(sizes), counts), width, missing)
@@ -212,15 +217,15 @@ def _flat(column: ArrowArray, width: int, fill: float | None, remedy: str) -> Ar
 def numbers(columns: Sequence[ArrowArray], row_shape: tuple[int, ...], fill: float | None = None) -> Array:
     """One column of numbers or lists, or several of numbers, as rows of `row_shape`."""
     if len(columns) == 1:
-        return _flat(columns[0], math.prod(row_shape), fill, _FILL_REMEDY).reshape(len(columns[0]), *row_shape)
-    flat = [_scalars(column, fill, _FILL_REMEDY) for column in columns]
+        return _flat(columns[0], math.prod(row_shape), fill, FILL_REMEDY).reshape(len(columns[0]), *row_shape)
+    flat = [_scalars(column, fill, FILL_REMEDY) for column in columns]
     dtype = np.result_type(*{values.dtype for values in flat})
     stacked = np.stack([cast_exactly(values, dtype, lossless=True) for values in flat])
     return np.ascontiguousarray(stacked.T).reshape(len(columns[0]), *row_shape)
 
 
 def whole_numbers(column: ArrowArray) -> Array:
-    return _scalars(column, None, "Fill it in, or remove the row.")
+    return _scalars(column, None, ROW_REMEDY)
 
 
 def cast_exactly(values: Array, dtype: np.dtype[Any], lossless: bool = False) -> Array:

@@ -11,7 +11,16 @@ from ...storage.errors import InputError
 from ...storage.inputs.keys import checked_keys
 from ...storage.inputs.selection import Selection
 from ...storage.inputs.tabular import Slice, Tabular
-from ...storage.inputs.values import ArrowArray, RowFault, cast_exactly, check_index, numbers, whole_numbers
+from ...storage.inputs.values import (
+    FILL_REMEDY,
+    ROW_REMEDY,
+    ArrowArray,
+    RowFault,
+    cast_exactly,
+    check_index,
+    numbers,
+    whole_numbers,
+)
 from ...storage.location import Location
 from ...storage.rows import Array
 from ...storage.scratch import Saved, save
@@ -139,7 +148,10 @@ def _stage(work: Work, encoders: _Encoders, task_bytes: int) -> list[list[Chunk]
             try:
                 if selection.space:
                     integers = table.types[columns[0]] == pa.int64()
-                    keys = checked_keys(batch[columns[0]], not table.typed, integers, selection.fill is not None)
+                    remedy = FILL_REMEDY if selection.what.startswith("feature") else ROW_REMEDY
+                    keys = checked_keys(
+                        batch[columns[0]], not table.typed, integers, selection.fill is not None, remedy
+                    )
                     spool.add(*encoders.encode(selection, keys))
                 else:
                     spool.add(_convert(selection, [batch[column] for column in columns]))
