@@ -52,14 +52,14 @@ def plan_dgl(store: Store, options: DglOptions, graphbolt: bool = False) -> Layo
     return lay_out(store, choices)
 
 
-def part_paths(parts: int, names: Sequence[str]) -> list[str]:
-    return [f"part{number}/{name}" for name in names for number in range(parts)]
+def part_paths(parts: Sequence[int], names: Sequence[str]) -> list[str]:
+    return [f"part{number}/{name}" for name in names for number in parts]
 
 
 def rival_paths(parts: int) -> list[str]:
     """Files that DGL or GraphStorm read because they exist, whether or not the config lists them."""
     names = [files.GRAPH_FILE, files.GRAPHBOLT_FILE, files.ORIGINAL_NODES_FILE, files.ORIGINAL_EDGES_FILE]
-    return [*part_paths(parts, names), *MAPPING_FILES]
+    return [*part_paths(range(parts), names), *MAPPING_FILES]
 
 
 def lay_out(store: Store, choices: DglChoices) -> Layout:
@@ -71,7 +71,7 @@ def lay_out(store: Store, choices: DglChoices) -> Layout:
     features = rules.served_features(store, choices.skip_features)
     mappings = mapping_writers(store) if choices.mappings else {}
     return Layout(
-        names=[*mappings, *part_paths(store.num_parts, choices.part_files)],
+        names=[*mappings, *part_paths(range(store.num_parts), choices.part_files)],
         writers=lambda run: mappings | _part_writers(run, store, choices, *features),
         config_name=choices.config_name,
         config=_config(store, choices),
@@ -128,7 +128,7 @@ def _part_writers(
     if files.GRAPHBOLT_FILE in choices.graph_files:
         writers[files.GRAPHBOLT_FILE] = [graphbolt_writer(*each, choices) for each in zip(parts, edges, strict=True)]
     ordered = [writer for name in choices.part_files for writer in writers[name]]
-    return dict(zip(part_paths(len(parts), choices.part_files), ordered, strict=True))
+    return dict(zip(part_paths(range(len(parts)), choices.part_files), ordered, strict=True))
 
 
 def _features(

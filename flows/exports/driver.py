@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...storage.errors import InputError
@@ -33,6 +33,8 @@ class Layout:
     config_name: str
     config: Mapping[str, Any]  # written as JSON
     rivals: Sequence[str] = ()  # other files that readers would take for part of the export
+    # Temporary folders, each with the only files that are made from it. It is deleted as soon as they are written.
+    spends: Mapping[Location, Sequence[str]] = field(default_factory=dict)
 
 
 def scratch_folder(folder: Location, resources: Resources, purpose: str) -> Location:
@@ -68,13 +70,18 @@ def write_export(
     with running(engine, scratch, resources.progress, [store.location], writes=[folder], guard=claim.check) as run:
         writers = layout.writers(run)
         claim.check()
-        kept = destination.start(job, layout.names, layout.config_name, overwrite)
-        names = [name for name in layout.names if name not in kept]
-        shares = [names[first::MAX_TASKS] for first in range(min(MAX_TASKS, len(names)))]
-        jobs = [([(folder / name, writers[name]) for name in share],) for share in shares]
+        destination.start(job, layout.names, layout.config_name, overwrite)
+        jobs = [([(folder / name, writers[name]) for name in names], spent) for spent, names in _shares(layout)]
         run.map("write files", write_files, jobs)
     claim.check()
     destination.publish(json.dumps(layout.config, indent=4).encode())
+
+
+def _shares(layout: Layout) -> list[tuple[Location | None, Sequence[str]]]:
+    """Each task's files, after the folder that it may delete."""
+    shared_out = {name for names in layout.spends.values() for name in names}
+    others = [name for name in layout.names if name not in shared_out]
+    return [*layout.spends.items(), *((None, others[first::MAX_TASKS]) for first in range(min(MAX_TASKS, len(others))))]
 
 
 def has_work(destination: Destination, job: str, names: Sequence[str], rivals: Sequence[str], overwrite: bool) -> bool:

@@ -49,15 +49,14 @@ class Destination:
                 "Add --overwrite to replace it, or export to another folder."
             )
 
-    def start(self, job: str, names: Collection[str], config: str, overwrite: bool) -> set[str]:
-        """Make the folder this job's, and return the files that are there already."""
+    def start(self, job: str, names: Collection[str], config: str, overwrite: bool) -> None:
+        """Make the folder this job's: from here on, any of `names` that exists is finished."""
         old = self.record
         kept = self._whole(old) - {config} if old and old.job == job and not overwrite else set()
         # Configs go first, so that readers never find one whose files are changing.
         self._remove([config, *([old.config] if old else [])])
         self._remove({*names, *(old.sizes if old else ())} - kept)
         self._write_record(Record(job, config, dict.fromkeys([*names, config])))
-        return kept
 
     def publish(self, config_text: bytes) -> None:
         assert self.record is not None
@@ -94,7 +93,7 @@ class Destination:
             record = Record(**json.loads((self.folder / RECORD).read()))
             # The record decides what gets deleted, so it must not reach outside the folder.
             steps = {step for name in (record.config, *record.sizes.keys()) for step in name.split("/")}
-            if not steps & {"", ".", ".."}:
+            if isinstance(record.job, str) and not steps & {"", ".", ".."}:
                 return record
         except FileNotFoundError:
             return None

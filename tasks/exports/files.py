@@ -9,7 +9,11 @@ from ...storage.location import Location
 Writer = Callable[[BinaryIO], None]
 
 
-def write_files(files: Sequence[tuple[Location, Writer]]) -> None:
+def write_files(files: Sequence[tuple[Location, Writer]], spent: Location | None) -> None:
+    """Write those of `files` that no earlier attempt did, and then delete the folder that they were made from."""
     for location, writer in files:
-        with location.create() as file:
-            writer(file)
+        if not location.exists():
+            with location.create() as file:
+                writer(file)
+    if spent is not None:
+        spent.remove()

@@ -35,8 +35,8 @@ def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("command", ["export", "dispatch"])
-def test_a_killed_job_leaves_only_whole_files_and_resumes(store_of, tmp_path, command):
+@pytest.mark.parametrize(("command", "call"), [("export", 30), ("dispatch", 40)])
+def test_a_killed_job_leaves_only_whole_files_and_resumes(store_of, tmp_path, command, call):
     store, out = store_of(graphs.heterogeneous()), tmp_path / "out"
     source = store.location.parent / "in"
 
@@ -47,12 +47,14 @@ def test_a_killed_job_leaves_only_whole_files_and_resumes(store_of, tmp_path, co
 
     assert main(words(tmp_path / "clean")) == 0
     clean = snapshot(tmp_path / "clean")
-    killed = subprocess.run([sys.executable, "-c", KILLED_AT_CALL, "30", *words(out), "--workers", "1"])
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_CALL, str(call), *words(out), "--workers", "1"])
     assert killed.returncode == -signal.SIGKILL
     left = {name: data for name, data in snapshot(out).items() if not name.startswith(".")}
     whole = {name: data for name, data in left.items() if not name.endswith(".partial")}
     assert 0 < len(whole) < len(left) and whole.items() <= clean.items()
     assert not any(name.endswith(".json") for name in left)
+    # By then dispatch has finished one part, and so has deleted it from its temporary store.
+    assert command == "export" or any(name.endswith("edge_feat.dgl") for name in whole)
     before = stamps(out)
     assert main(words(out)) == 0
     assert snapshot(out) == clean

@@ -114,3 +114,13 @@ def test_a_refusal_leaves_nothing_behind(tmp_path):
     with pytest.raises(halocut.InputError, match="part 1 owns no node"):
         halocut.dispatch(source, source / "assignment", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_cluster_writes_the_same_files(tmp_path, cluster):
+    from distributed import Client
+
+    source = graphs.heterogeneous().write(tmp_path / "in", parts=3)
+    halocut.dispatch(source, source / "assignment", tmp_path / "local", use_graphbolt=True)
+    with Client(cluster):
+        halocut.dispatch(source, source / "assignment", tmp_path / "cluster", use_graphbolt=True)
+    assert snapshot(tmp_path / "cluster") == snapshot(tmp_path / "local")
