@@ -119,8 +119,6 @@ class Output:
         except (InputError, DamagedError):
             with suppress(OSError, OtherRunError):
                 self.sweep(claim)
-                if set(self.store.names()) == {METADATA, OWNER}:
-                    (self.store / METADATA).remove()
             raise
         self.scratch.remove_if_empty()
         for note in manifest.notes:
@@ -145,8 +143,14 @@ class Output:
         existed, claim = self.store.exists(), None
         try:
             with claimed(self.store) as claim:
-                self._mark()
-                yield claim
+                (self.store / METADATA).write(group_metadata({"halocut": {"manifest": layout.MANIFEST}}))
+                try:
+                    yield claim
+                except (InputError, DamagedError):
+                    with suppress(OSError):
+                        if set(self.store.names()) == {METADATA, OWNER} and claim.is_held():
+                            (self.store / METADATA).remove()
+                    raise
         except OSError as error:
             if claim or is_disk_full(error) or isinstance(error, RequestError):
                 raise
@@ -154,9 +158,6 @@ class Output:
         finally:
             if not existed:
                 self.store.remove_if_empty()
-
-    def _mark(self) -> None:
-        (self.store / METADATA).write(group_metadata({"halocut": {"manifest": layout.MANIFEST}}))
 
     def sweep(self, claim: Claim, keep: str | None = None) -> None:
         """Delete what halocut wrote here, but for the published generation, and `keep` with its scratch."""
@@ -207,47 +208,6 @@ class Output:
             for location in filter(None, (*self.inputs.locations, self.scratch_parent)):
                 if folder.holds(location):
                     raise InputError(f"{location} lies in {folder}, which this job would delete. Move it elsewhere.")
-
-    @contextmanager
-    def new_generation(self, current: Manifest | None) -> Iterator[Location]:
-        """The folder to write arrays into: beside the published ones, and the same one on a rerun."""
-        name = f"g-{fingerprint(self.job, current.generation if current else None)}"
-        existed = self.store.exists()
-        try:
-            (self.store / METADATA).write(group_metadata({"halocut": {"manifest": layout.MANIFEST}}))
-        except OSError as error:
-            raise InputError(f"{self.store} cannot be written ({error.strerror}). Give another folder.") from None
-        # Records of finished tasks are worth nothing without the arrays that those tasks wrote.
-        resumed = name in self.store.names()
-        self.tidy(keep=[name, current.generation] if current else [name], keep_scratch=name if resumed else None)
-        (self.store / name / METADATA).write(group_metadata())
-        try:
-            yield self.store / name
-        except (InputError, DamagedError):
-            with suppress(OSError):
-                self._discard(name, existed)
-            raise
-
-    def publish(self, manifest: Manifest) -> None:
-        manifest.write(self.store)
-
-    def tidy(self, keep: list[str], keep_scratch: str | None = None) -> None:
-        """Delete what halocut wrote here, but for the generations to `keep` and the scratch of one."""
-        if keep_scratch is None:
-            self.scratch.remove()
-        for name in set(self.scratch.names()) - {keep_scratch}:
-            (self.scratch / name).remove()
-        for name in self.store.names():
-            half_written = name.startswith((layout.MANIFEST, METADATA)) and name.endswith(PARTIAL_SUFFIX)
-            if half_written or (layout.GENERATION_NAME.fullmatch(name) and name not in keep):
-                (self.store / name).remove()
-
-    def _discard(self, generation: str, folder_existed: bool) -> None:
-        """Undo a run that cannot be continued."""
-        self.scratch.remove()
-        (self.store / generation).remove()
-        if self.store.names() == [METADATA]:
-            (self.store / METADATA if folder_existed else self.store).remove()
 
 
 def _generations(names: list[str]) -> set[str]:
