@@ -86,7 +86,7 @@ class Comparison:
     @property
     def _batches(self) -> str:
         ways = " or ".join(sorted({"sampled" if each.sampled_batches else "modelled" for each in self.candidates}))
-        return f"Batches are {ways}, with {self.batch_size:,} seeds and fan-outs {list(self.fanouts)}."
+        return f"Batches are {ways}, with up to {self.batch_size:,} seeds and fan-outs {list(self.fanouts)}."
 
     def _table(self) -> tuple[list[str], list[list[str]]]:
         rows = [[title, *(show(getattr(c, key)) for c in self.candidates)] for key, (title, show) in FIGURES.items()]

@@ -81,14 +81,15 @@ def _edges(part: StoredPart, places: Array, sources: Array, destinations: Array,
 
 def _nodes(part: StoredPart, places: Array, labels: str, radius: float, labelled: bool) -> Iterator[Markup]:
     book, global_ids = NodeBook(part.graph, part.graph.node_schema), np.asarray(part.node_ids)
-    types = [part.graph.node_types[type_id] for type_id in book.type_of(global_ids)]
-    originals = [
-        f"{node_type} {original}" if len(part.graph.node_types) > 1 else str(original)
-        for node_type, original in zip(types, book.to_original(global_ids), strict=True)
-    ]
+    ids = {"global": list(map(str, global_ids)), "local": list(map(str, range(part.num_nodes)))}
+    if labels == "original":  # only these need other parts, which a fetched store may lack
+        types = [f"{name} " * (len(part.graph.node_types) > 1) for name in part.graph.node_types]
+        pairs = zip(book.type_of(global_ids), book.to_original(global_ids), strict=True)
+        ids = {"original": [f"{types[type_id]}{original}" for type_id, original in pairs], **ids}
     for local, ((x, y), owner) in enumerate(zip(places.tolist(), book.owner(global_ids), strict=True)):
-        ids = dict(zip(LABELS, (originals[local], str(global_ids[local]), str(local)), strict=True))
-        hint = tag("title", *(f"{kind} ID {value}, " for kind, value in ids.items()), f"owned by part {owner}")
+        hint = tag("title", *(f"{kind} ID {values[local]}, " for kind, values in ids.items()), f"owned by part {owner}")
         yield tag("circle", hint, cx=x, cy=y, r=radius, fill=BLUE if owner == part.number else ORANGE, stroke="white")
-        if labelled:
-            yield label(x, y - radius - 3, shortened(ids[labels], 11), "middle", fill=INK, font_size=11)
+    if labelled:
+        names = zip(places.tolist(), ids[labels], strict=True)
+        texts = (label(x, y - radius - 3, shortened(name, 11), "middle") for (x, y), name in names)
+        yield tag("g", *texts, fill=INK, font_size=11, stroke="white", stroke_width=2.5, paint_order="stroke")

@@ -87,8 +87,8 @@ def _plots(store: Store) -> Markup:
 
 
 def _drawn_parts(store: Store) -> Markup:
-    """The first parts, if they are small enough to read."""
+    """The first parts, if they are small enough to read. Pages get passed on, so they show no original ID."""
     first = (store.part(number) for number in range(min(store.num_parts, MOST_DRAWN_PARTS)))
     small = [part.number for part in first if is_drawable(part) and 0 < part.num_nodes <= MOST_LABELLED]
-    figures = [tag("figure", Plots(store).part(number).svg) for number in small]
+    figures = [tag("figure", Plots(store).part(number, "global").svg) for number in small]
     return _section("Small parts", tag("div", *figures, class_="plots")) if figures else join([])

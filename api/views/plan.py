@@ -28,4 +28,4 @@ def draw_stages(estimate: Estimate) -> Drawing:
         if stage.tasks > MOST_SQUARES:
             shapes.append(label(MARGIN + MOST_SQUARES * SQUARE_STEP, top + 36, "…"))
     height = TOP + len(estimate.stages) * (BOX_HEIGHT + GAP)
-    return drawing("Stages", f"A square for each of about {counted(estimate.tasks, 'task')}", height, shapes)
+    return drawing("Stages", f"About {counted(estimate.tasks, 'task')} in all. A square is one.", height, shapes)

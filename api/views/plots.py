@@ -63,11 +63,12 @@ class Plots:
         cells = np.zeros((-(-self._store.num_parts // group),) * 2, np.int64)
         for _, rows in self._store.traffic_rows().stream(TRAFFIC_BATCH_ROWS):
             np.add.at(cells, (rows[:, 0] // group, rows[:, 1] // group), rows[:, TRAFFIC_COLUMNS.index(measure)])
-        subtitle = f"{'HALO nodes' if measure == 'halo_nodes' else 'Cut edges'} that each part has from each owner"
+        subtitle = "What each part has from each owner"
         if group > 1:
             subtitle += f", summed over {group} by {group} parts"
         shapes = charts.matrix(cells, group, "owner", "part that needs them")
-        return drawing("Traffic between parts", subtitle, charts.TOP + charts.MATRIX_SIDE + 48, shapes)
+        title = f"Traffic in {'HALO nodes' if measure == 'halo_nodes' else 'cut edges'}"
+        return drawing(title, subtitle, charts.TOP + charts.MATRIX_SIDE + 48, shapes)
 
     def degrees(self, part: int | None = None) -> Drawing:
         """The distribution of in-degrees, in the whole graph or in one part."""
@@ -76,7 +77,7 @@ class Plots:
         # One node stands half a decade high, so that it shows beside none.
         heights = np.where(counts > 0, np.log10(np.maximum(1, counts)) + 0.5, 0)
         ticks = {power + 0.5: compact(10**power) for power in range(math.ceil(math.log10(max(2, counts.max()))) + 1)}
-        names = {n: compact(least[n]) for n in charts.spaced(len(counts), 13)}
+        names = {n: str(least[n]) if least[n] < 10**5 else compact(least[n]) for n in charts.spaced(len(counts), 13)}
         hints = [
             f"in-degree {least[n]:,} to {most[n]:,}: {counted(count, 'node')}"
             for n, count in enumerate(counts.tolist())

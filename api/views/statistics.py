@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..extras import needs
 from ..storage.manifest import FeatureEntry, TypeEntry
 from ..storage.ranges import Types
 from ..storage.rows import Array
@@ -19,12 +20,8 @@ TRAFFIC_COLUMNS = ("part", "owner", "halo_nodes", "cut_edges")
 
 
 def data_frame(columns: Mapping[str, Any], index: Any = None, index_name: str | None = None) -> "DataFrame":
-    try:
+    with needs("pandas", "A data frame (halocut's `notebook` extra)"):
         import pandas
-    except ModuleNotFoundError:
-        raise ModuleNotFoundError(
-            "Data frames need pandas, which halocut's `notebook` extra brings. Run `pip install pandas`.", name="pandas"
-        ) from None
     return pandas.DataFrame(columns, index=index).rename_axis(index_name)
 
 

@@ -145,7 +145,8 @@ def test_the_command_writes_the_page_on_a_plain_install(graph, tmp_path):
     command = [sys.executable, "-c", script, "inspect", graph.location.url, "--json", "--html", tmp_path / "page.html"]
     assert json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["num_parts"] == 3
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert all(each.svg in page for each in (graph.plot.balance(), graph.plot.traffic(), graph.plot.part(0)))
+    assert all(each.svg in page for each in (graph.plot.balance(), graph.plot.traffic(), graph.plot.part(0, "global")))
+    assert "original ID" not in page
 
 
 def test_the_page_never_replaces_another_kind_of_file(graph, capsys):
