@@ -5,6 +5,14 @@ from ..extras import needs
 with needs("torch", "halocut.pyg", "'halocut[pyg]'"), needs("torch_geometric", "halocut.pyg", "'halocut[pyg]'"):
     from .data import to_data
     from .seeds import held_out, owned_nodes
-    from .stores import PartitionFeatureStore, PartitionGraphStore, stores
+    from .stores import PartitionFeatureStore, PartitionGraphStore, stores, temporal_sampler
 
-__all__ = ["PartitionFeatureStore", "PartitionGraphStore", "held_out", "owned_nodes", "stores", "to_data"]
+__all__ = [
+    "PartitionFeatureStore",
+    "PartitionGraphStore",
+    "held_out",
+    "owned_nodes",
+    "stores",
+    "temporal_sampler",
+    "to_data",
+]

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import EdgeAttr, EdgeLayout, FeatureStore, GraphStore, TensorAttr
+from torch_geometric.sampler import NeighborSampler
 
 from ..graph import Graph
 from ..storage.errors import InputError, unknown_name
@@ -18,6 +19,7 @@ from .topology import Csc, read_topology
 
 # The group of a homogeneous graph's edge features, as in PyG's own stores.
 HOMOGENEOUS_EDGES = (None, None)
+Stores = tuple["PartitionFeatureStore", "PartitionGraphStore"]
 
 
 def stores(
@@ -28,12 +30,12 @@ def stores(
     time: str | None = None,
     before: float | None = None,
     hetero: bool | None = None,
-) -> tuple["PartitionFeatureStore", "PartitionGraphStore"]:
+) -> Stores:
     """The pair that ``NeighborLoader`` and ``LinkNeighborLoader`` take as their data. It has no held-out edge.
 
     The structure is read into memory, and each batch's `node_features` from the store; `dtype` casts the floats.
-    `time` names an edge feature, or else a node feature, to order neighbours by: give the loader
-    ``time_attr=feature_store.time_attr``. `before` leaves out every edge from that time on, for any sampler.
+    `time` names an edge feature, or else a node feature, to order neighbours by, for `temporal_sampler`.
+    `before` leaves out every edge from that time on, for any sampler.
     """
     if before is not None and time is None:
         raise InputError("before= needs time=, the name of the feature that holds the times.")
@@ -46,6 +48,17 @@ def stores(
             matrices[type_id] = times.arrange(graph, type_id, csc, before)
         features.offer_times(times, matrices)
     return features, PartitionGraphStore(graph, typed, matrices, in_time_order=times is not None)
+
+
+def temporal_sampler(data: Stores, num_neighbors: Any, **options: Any) -> Any:
+    """PyG's ``NeighborSampler`` by the stores' time, for ``LinkLoader`` or ``NodeLoader``. It needs pyg-lib."""
+    if data[0].time_attr is None:
+        raise InputError("These stores have no time. Make them with stores(graph, time=FEATURE).")
+    sampler = NeighborSampler(data, num_neighbors, time_attr=data[0].time_attr, **options)
+    if isinstance(sampler.edge_time, dict):
+        # Given stores, PyG 2.8 keys typed edges' times by triple, and pyg-lib then fails for want of joined names.
+        sampler.edge_time = {sampler.to_rel_type.get(key, key): times for key, times in sampler.edge_time.items()}
+    return sampler
 
 
 def _refuse_change() -> NoReturn:
@@ -91,7 +104,7 @@ class PartitionFeatureStore(FeatureStore):  # type: ignore[misc]
         # No other attribute may pass for the time, since neighbours are in no other order.
         self._time_names = {self.time_attr, times.name}
         taken = self._time_names if times.on_edges else self._time_names - {times.name}
-        check_attributes("node", (name for _, name in self._node_columns()), taken)
+        check_attributes("node", taken & {name for _, name in self._node_columns()}, taken)
 
     def get_all_tensor_attrs(self) -> list[Any]:
         """New objects each time, since loaders write their index into them."""

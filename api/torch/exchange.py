@@ -85,8 +85,8 @@ def _check_ranks(part: Part, group: dist.ProcessGroup | None, device: torch.devi
 def _all_to_all(rows: Tensor, send: list[int], receive: list[int], group: dist.ProcessGroup | None) -> Tensor:
     result = rows.new_empty((sum(receive), *rows.shape[1:]))
     row_bytes = rows.shape[1:].numel() * rows.element_size()
-    sizes = ([count * row_bytes for count in counts] for counts in (receive, send))
-    dist.all_to_all_single(_as_bytes(result), _as_bytes(rows.contiguous()), *sizes, group=group)
+    received_bytes, sent_bytes = ([count * row_bytes for count in counts] for counts in (receive, send))
+    dist.all_to_all_single(_as_bytes(result), _as_bytes(rows.contiguous()), received_bytes, sent_bytes, group)
     return result
 
 

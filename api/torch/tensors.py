@@ -96,7 +96,7 @@ class PartTensors:
         rows, edges = (self.num_nodes, self.num_edges) if halo_rows else (self.num_owned_nodes, self.num_owned_edges)
         # torch requires each row's columns to ascend without repeats, which edges in input order do not.
         keys = torch.repeat_interleave(self.indptr[: rows + 1].diff(), output_size=edges)
-        keys, entries = keys.mul_(self.num_nodes).add_(self.indices[:edges]).unique(return_inverse=True)
+        keys, entries = torch.unique(keys.mul_(self.num_nodes).add_(self.indices[:edges]), return_inverse=True)
         values = weights.new_zeros(len(keys)).index_add(0, entries.to(weights.device), weights[:edges])
         pointers = torch.searchsorted(keys, torch.arange(rows + 1) * self.num_nodes)
         columns = keys.remainder_(max(1, self.num_nodes))

@@ -16,7 +16,7 @@ from ...tasks.exports.files import Writer
 from ..run import Run
 from .driver import Layout
 from .edge_order import by_local_id
-from .part_edges import global_node_table, of_edge_type
+from .part_columns import global_node_table, of_edge_type, owners_of
 
 FORMAT_VERSION = 1
 HALO_FILE, HALO_EDGES_FILE = "halo.parquet", "halo-edges.parquet"
@@ -126,7 +126,7 @@ def _node_tables(part: StoredPart) -> Iterator[tuple[str, Columns]]:
         "global_id": halo,
         "local_id": Rows.arange(part.num_owned_nodes, part.num_nodes),
         "type": part.node_types.cut(part.num_owned_nodes, part.num_nodes).astype(np.int32),
-        "owner": halo.map(partial(np.searchsorted, store.node_schema.part_bounds[1:], side="right"), np.int32),
+        "owner": owners_of(store, halo).astype(np.int32),
         "layer": Rows.join(*(Rows.full(count, layer, np.int32) for layer, count in layers)),
     }
     yield HALO_FILE, columns

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...storage.errors import InputError
-from ...storage.exports.id_table import write_id_table
+from ...storage.exports.parquet_table import write_table
 from ...storage.exports.streams import columns_of_slots, shifted
 from ...storage.exports.torch_archive import save_torch
 from ...storage.inputs.model import split_edge_type
@@ -22,11 +22,10 @@ from ...tasks.exports.files import Writer
 from ...tasks.exports.values import largest
 from ...tasks.tables import Table
 from ..run import Run
-from ..sorting import sort_rows
 from .dgl_graphs import is_homogeneous
 from .driver import Layout
 from .edge_order import by_local_id
-from .part_edges import global_node_table, of_edge_type
+from .part_columns import global_node_table, of_edge_type, owners_of
 
 GRAPH_FILE, NODE_FEATURES_FILE, EDGE_FEATURES_FILE = "graph.pt", "node_feats.pt", "edge_feats.pt"
 HELD_OUT_FILE = "held_out.pt"
@@ -81,11 +80,11 @@ def _id_tables(store: Store) -> dict[str, Writer]:
     """For the node types whose original IDs are not their input IDs."""
     types = [n for n, entry in enumerate(store.manifest.node_types) if entry.original_ids != SAME_AS_INPUT]
     return {
-        f"part_{part.number}/original_ids-{type_id}.parquet": partial(
-            write_id_table, original_ids=part.original_node_ids(type_id), input_ids=part.input_node_ids(type_id)
+        f"part_{part.number}/original_ids-{n}.parquet": partial(
+            write_table, columns={"input_id": part.input_node_ids(n), "original_id": part.original_node_ids(n)}
         )
         for part in map(store.part, range(store.num_parts))
-        for type_id in types
+        for n in types
     }
 
 
@@ -101,7 +100,8 @@ def _torch_writers(run: Run, store: Store, map_files: Sequence[str]) -> dict[str
     widen.check(run)
     for part, ends in zip(parts, _edge_ends(run, parts, input_ids), strict=True):
         contents[f"part_{part.number}/{GRAPH_FILE}"] = _graph(part, *ends)
-    contents.update(zip(map_files, [*_node_owners(store), *_edge_owners(run, parts)], strict=True))
+    node_owners = [owners_of(store, store.global_node_ids(name)) for name in store.node_types]
+    contents.update(zip(map_files, [*node_owners, *_edge_owners(run, parts)], strict=True))
     return {name: partial(save_torch, value=content) for name, content in contents.items()}
 
 
@@ -193,13 +193,10 @@ def _graph(part: StoredPart, sources: Rows, destinations: Rows) -> Any:
     return _by_type(store, _triples(store), contents)
 
 
-def _node_owners(store: Store) -> list[Rows]:
-    owner_of = partial(np.searchsorted, store.node_schema.part_bounds[1:], side="right")
-    return [store.global_node_ids(name).map(owner_of, np.int64) for name in store.node_types]
-
-
 def _edge_owners(run: Run, parts: Sequence[StoredPart]) -> list[Rows]:
     """The owner of each edge by input ID, for each type. All types share one sort, each with its own range of keys."""
+    from ..sorting import sort_rows  # which loads numba
+
     store = parts[0].graph
     if not store.edge_types:
         return []
