@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...storage.inputs.model import DenseSource, RawSource, ReadySource, Source
+from ...storage.inputs.model import DenseSource, RawSource, Source
 from ...storage.inputs.pieces import checked_cast
 from ...storage.schema import DenseGraph, EdgeSet, NodeSet
 from ..run import Run
@@ -35,8 +35,6 @@ def _read(run: Run, source: Source) -> DenseGraph:
         return ingest_dense(run, source)
     if isinstance(source, RawSource):
         return ingest_raw(run, source)
-    if isinstance(source, ReadySource):
-        return source.graph
     from .other_formats import INGESTERS
 
     return INGESTERS[type(source)](run, source)

@@ -54,6 +54,7 @@ class Numbering:
     kind: str
     keys: list[SavedKeys]  # by input ID
     repeated: tuple[int, Any] | None  # the first row of the node table that repeats a key, and that key
+    odd: str | None  # a key that is the reason why others are not integers
 
     @property
     def count(self) -> int:
@@ -130,7 +131,10 @@ def _merge(run: Run, spaces: Sequence[Space], ranged: Sequence[Sequence[Ranged]]
 def _numbering(space: Space, merged: Sequence[Merged]) -> Numbering:
     listed = sorted((each for each in space.coded if each.first_row is not None), key=lambda each: each.first_row or 0)
     keys = [each.dictionary.keys for each in listed] + [each.keys for each in merged if each.keys is not None]
-    return Numbering(space.kind, keys, min((each.repeated for each in merged if each.repeated), default=None))
+    repeated = min((each.repeated for each in merged if each.repeated), default=None)
+    return Numbering(
+        space.kind, keys, repeated, next(filter(None, (each.dictionary.odd for each in space.coded)), None)
+    )
 
 
 def number_spaces(run: Run, named: Mapping[str, Space]) -> tuple[dict[str, Numbering], dict[Saved, Renumbered]]:

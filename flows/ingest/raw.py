@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from ...storage.inputs.keys import joined_keys
 from ...storage.inputs.model import EdgeTable, RawEdges, RawNodes, RawSource, check_names, presence_name
-from ...storage.inputs.raw import selections_of
+from ...storage.inputs.raw import ids_by_type, selections_of
 from ...storage.inputs.selection import Selection
 from ...storage.rows import Rows
 from ...storage.schema import DenseGraph, EdgeSet, Feature, NodeSet, Split
@@ -70,18 +68,16 @@ def _by_type(
 
 
 def _text_note(name: str, ids: Sequence[Selection], numbering: Numbering) -> tuple[str, ...]:
-    """Tell of IDs that start out as integers and turn out to be text: a stray line can do that."""
-    looked_whole = all(np.dtype(table.dtype(c) or "U").kind in "iu" for each in ids for table, (c,) in each.parts)
-    note = f"The IDs of {name!r} are kept as text, since not all of them are integers in plain form, as 007 is not."
-    return (note,) * (looked_whole and numbering.kind == "text")
+    """Tell of IDs that look like numbers and turn out to be text: a stray line can do that."""
+    if numbering.odd is None or any(table.dtype(c) is None for each in ids for table, (c,) in each.parts):
+        return ()
+    return (f"The IDs of {name!r} are kept as text, because {numbering.odd!r:.80} is not an integer in plain form.",)
 
 
 def ingest_raw(run: Run, source: RawSource) -> DenseGraph:
     staged = stage(run, list(selections_of(source.nodes, source.edges)))
-    ids = defaultdict(list)
-    for each in staged:
-        ids[each.space].append(each)
-    numberings = {name: staged[ids[name][0]].numbering for name in source.node_types if ids[name]}
+    ids = ids_by_type(staged)
+    numberings = {name: staged[each[0]].numbering for name, each in ids.items()}
     nodes = tuple(_nodes(run, each, numberings.get(each.name), staged) for each in source.nodes)
     notes = [note for name, each in numberings.items() if each for note in _text_note(name, ids[name], each)]
 

@@ -19,6 +19,7 @@ from ..run import Run
 from .frames import with_frames_computed
 from .numbering import Coded, Numbering, Space, number_spaces
 from .parsing import Key, Parsed, parse
+from .wide import bands_of, joined_bands
 
 IN_PLACE_SHARE = 8  # a row group is read in place if this many fit a task
 
@@ -36,26 +37,29 @@ def stage(run: Run, selections: Sequence[Selection]) -> dict[Selection, Staged]:
     """The rows of each selection. A table that must be parsed is parsed once for all of them."""
     distinct = list(dict.fromkeys(selections))
     computed = with_frames_computed(run, distinct)
-    staged = _stage(run, computed)
+    task_bytes = run.budget.task_bytes
+    bands = {each: bands_of(each, task_bytes, task_bytes // IN_PLACE_SHARE) for each in computed}
+    staged = _stage(run, [each for each in computed if not bands[each]], [b for each in computed for b in bands[each]])
+    for each in filter(bands.get, computed):
+        staged[each] = Staged(joined_bands(each, [staged[band].rows for band in bands[each]]))
     return {given: staged[each] for given, each in zip(distinct, computed, strict=True)}
 
 
-def _stage(run: Run, selections: Sequence[Selection]) -> dict[Selection, Staged]:
+def _stage(run: Run, selections: Sequence[Selection], bands: Sequence[Selection]) -> dict[Selection, Staged]:
     # No node type has a colon in its name.
     spaces = {each: each.space or f":{n}" for n, each in enumerate(selections) if each.kind in ("id", "category")}
+    always_parsed, most_bytes = {*spaces, *bands}, run.budget.task_bytes // IN_PLACE_SHARE
     in_place: dict[Key, list[Piece]] = {}
     wanted: dict[Tabular, list[tuple[Selection, tuple[int, ...]]]] = defaultdict(list)
-    for each in selections:
+    for each in (*selections, *bands):
         for table, columns in dict.fromkeys(each.parts):
-            pieces = (
-                None if each in spaces else table.pieces(columns, run.budget.task_bytes // IN_PLACE_SHARE, each.fill)
-            )
+            pieces = None if each in always_parsed else table.pieces(columns, most_bytes, each.fill)
             if pieces is None:
                 wanted[table].append((each, columns))
             else:
                 in_place[each, table, columns] = pieces
     parsed = parse(run, wanted, spaces)
-    staged = {each: _values(each, in_place, parsed) for each in selections if each not in spaces}
+    staged = {each: _values(each, in_place, parsed) for each in (*selections, *bands) if each not in spaces}
     if spaces:
         staged |= _keys(run, spaces, {each: [p for part in each.parts for p in parsed[each, *part]] for each in spaces})
     return staged

@@ -11,13 +11,14 @@ import pyarrow as pa
 from ..arrays import STORABLE_DTYPES
 from ..errors import InputError, unknown_name
 from .headers import DESTINATION_NAME, ID_NAME, RELATION_NAME, SOURCE_NAME, plain
-from .selection import Part
+from .selection import Part, Selection
 from .tabular import Tabular
 from .text import TextTable
 from .values import is_text
 
 Column = int | str
 _POSITION = re.compile(r"-?[0-9]{1,9}")
+_WHOLE_FLOAT = re.compile(r"-?\d+(\.0+|(\.\d+)?[eE]\+\d+)")
 _INDEX_NAMES = ("", "Unnamed: 0")  # pandas' index, as it writes it and reads it back
 
 
@@ -107,17 +108,14 @@ class Columns:
         return found[0] if len(found) == 1 else None
 
     def others(self, *taken: int | None) -> list[int]:
-        """The columns not `taken`, apart from a nameless index and the empty ones that trailing delimiters make."""
-        skipped = set(taken)
-        if self.model and self.names and self.names[0] in _INDEX_NAMES and self.width > 1:
-            skipped.add(0)
-        if self.model:
-            skipped.update(
-                n
-                for n, kind in enumerate(self.model.types)
-                if kind == pa.null() and n > 1 and not (self.names and self.names[n])
-            )
-        return [column for column in range(self.width) if column not in skipped]
+        """The columns not `taken`, apart from a nameless index and those with neither a name nor values."""
+        if self.model is None:
+            return []
+        names, kinds = self.names or ("",) * self.width, self.model.types
+        idle = {n for n in range(self.width) if not names[n] and kinds[n] == pa.null()}
+        if self.names and names[0] in _INDEX_NAMES and self.width > 1:
+            idle.add(0)
+        return [column for column in range(self.width) if column not in idle and column not in taken]
 
     def name(self, column: int) -> str:
         return self.model.column_name(column) if self.model and self.width else "no column"
@@ -153,8 +151,25 @@ def _shown(table: Tabular) -> str:
 def id_column(columns: Columns, asked: Column | None) -> int:
     if asked is not None:
         return columns.find(asked)
-    named = columns.matching(ID_NAME)
-    return 0 if named is None else named
+    if (named := columns.matching(ID_NAME)) is not None:
+        return named
+    kinds = columns.model.types if columns.model else ()
+    return next((column for column, kind in enumerate(kinds) if kind != pa.null()), 0)
+
+
+def check_spelling(ids: Sequence[Selection]) -> None:
+    """Refuse a column that has 7.0 for the IDs that another has as 7, since each node would become two."""
+    found = {}
+    for table, (column,) in (part for each in ids for part in each.parts):
+        values = [row[column] for row in sample_of(table) if column < len(row)]
+        if len(values) > 1 and all(map(_WHOLE_FLOAT.fullmatch, values)):
+            found["floats"] = f"{table.label} has IDs like {values[0]} in {table.column_name(column)}"
+        elif pa.types.is_integer(table.types[column]):
+            found["integers"] = f"{table.column_name(column)} of {table.label}"
+    if len(found) == 2:
+        raise InputError(
+            f"{found['floats']}, which do not match the integers in {found['integers']}. Write all as integers."
+        )
 
 
 def edge_columns(

@@ -15,9 +15,7 @@ SOURCE_NAME = re.compile(rf"(src|source|from|head|subject|start|origin){_ID}")
 DESTINATION_NAME = re.compile(rf"(dst|dest|destination|target|tgt|to|tail|object|end){_ID}")
 RELATION_NAME = re.compile(r"(rel|relation|predicate|etype|edgetype|relationtype)(id|name)?")
 ID_NAME = re.compile(r"(node|vertex|n)?id|node|vertex")
-_OTHER_NAME = re.compile(
-    r"(node|vertex|id|user|item)(id)?[12ab]?|[a-z]{3,}id|label|class|name|type|weight|time(stamp)?"
-)
+_OTHER_NAME = re.compile(r"(node|vertex|id|user|item)(id)?[12ab]?|label|class|name|type|weight|time(stamp)?")
 _KNOWN_NAMES = (SOURCE_NAME, DESTINATION_NAME, RELATION_NAME, ID_NAME, _OTHER_NAME)
 
 
@@ -45,7 +43,9 @@ def plain(name: str) -> str:
 
 
 def _is_known(name: str) -> bool:
-    return any(pattern.fullmatch(plain(name)) for pattern in _KNOWN_NAMES)
+    return re.search(r"[_. ](id|Id|ID)$|[a-z]I[dD]$", name) is not None or any(
+        pattern.fullmatch(plain(name)) for pattern in _KNOWN_NAMES
+    )
 
 
 def _is_number(value: str) -> bool:
@@ -76,7 +76,7 @@ def _numbers_columns(row: list[str], ids: set[str]) -> bool | None:
 def _is_header(row: list[str], body: list[list[str]], hints: Hints) -> bool | None:
     """Whether `row` names the columns of `body`; None if that cannot be told."""
     if hints.numeric:
-        return not any(map(_is_number, row))
+        return not any(_is_number(value) or value.lower() in ("true", "false") for value in row)
     if {plain(name) for name in hints.names} & set(map(plain, row)):
         return True
     body = [other for other in body if other != row]
@@ -86,13 +86,15 @@ def _is_header(row: list[str], body: list[list[str]], hints: Hints) -> bool | No
     values = {value for other in body for value in other} | hints.ids
     recurs = any(value in values and not _is_number(value) and value not in MISSING for value in row)
     known = [_is_known(value) and not _resembles(value, column) for value, column in zip(row, columns, strict=True)]
-    names_ids = not row[0] or ID_NAME.fullmatch(plain(row[0])) is not None
+    # pandas leaves the name of its index empty.
+    names_ids = ID_NAME.fullmatch(plain(row[0])) or (not row[0] and len(row) > 2 and any(columns[0]))
+    names_ends = all(any(end.fullmatch(plain(value)) for value in row) for end in (SOURCE_NAME, DESTINATION_NAME))
     over_numbers = [
         value
         for value, column in zip(row, columns, strict=True)
         if any(map(_is_number, column)) and all(_is_number(each) or each in MISSING for each in column)
     ]
-    if not recurs and (names_ids or sum(known) >= 2) and (row[0] or len(row) > 2):
+    if not recurs and (names_ids or names_ends):
         return True
     if any(map(_is_number, over_numbers)):
         return False

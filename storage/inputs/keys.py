@@ -14,6 +14,7 @@ from ..scratch import Saved, save
 from .values import MISSING, ArrowArray, RowFault, as_text, first_true, is_text, to_numpy, try_cast
 
 MAX_KEY_BYTES = 1 << 16
+_NO_NUMBERS = (*MISSING, "nan", "NaN", "inf", "-", "?", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
 KEY_TYPES = {"int64": pa.int64(), "uint64": pa.uint64(), "text": pa.large_string()}
 
 
@@ -35,7 +36,7 @@ def text_of(strings: Sequence[str]) -> ArrowArray:
     return text_array(np.cumsum([0, *map(len, encoded)], dtype=np.int64), np.frombuffer(b"".join(encoded), np.uint8))
 
 
-def checked_keys(column: ArrowArray, parsed: bool, among_integers: bool, blank_ok: bool, remedy: str) -> ArrowArray:
+def checked_keys(column: ArrowArray, parsed: bool, among_numbers: bool, blank_ok: bool, remedy: str) -> ArrowArray:
     """A column as keys. If it was `parsed` from text, what stands for a missing or a broken value is refused too."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
@@ -55,10 +56,10 @@ def checked_keys(column: ArrowArray, parsed: bool, among_integers: bool, blank_o
     if parsed and len(data) and data.min() <= 10 and (data == 10).any():
         row = int(np.searchsorted(offsets, offsets[0] + first_true(data == 10), side="right")) - 1
         raise RowFault(row, "runs over several lines. Close or remove the quote that starts it.")
-    if parsed and among_integers and not blank_ok and data.max() > ord("9"):
+    if parsed and among_numbers and not blank_ok and (data.max() > ord("9") or data.min() < ord("0")):
         import pyarrow.compute as pc
 
-        if (missing := to_numpy(pc.is_in(text, text_of([*MISSING, "nan", "NaN"])))).any():
+        if (missing := to_numpy(pc.is_in(text, text_of(_NO_NUMBERS)))).any():
             row = first_true(missing)
             raise RowFault(row, f"is {text[row].as_py()!r}, so it has no value. {remedy}")
     return text
@@ -72,6 +73,14 @@ def as_integers(text: ArrowArray) -> ArrowArray | None:
         if integers is not None and integers.cast(text.type).equals(text):
             return integers
     return None
+
+
+def first_odd(text: ArrowArray) -> str | None:
+    """The first string that is not an integer in plain form."""
+    import pyarrow.compute as pc
+
+    odd = ~to_numpy(pc.match_substring_regex(text, "^(0|-?[1-9][0-9]*)$"))
+    return str(text[first_true(odd)]) if odd.any() else None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..location import Location
-from ..schema import MAX_TYPES, DenseGraph, Outline
+from ..schema import MAX_TYPES, Outline
 from .selection import Selection
 
 
@@ -19,13 +19,6 @@ class Source:
     node_types: tuple[str, ...]
     summary: str
     float_dtype: str | None = None  # set by `describe`
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadySource(Source):
-    """A graph whose arrays can already be read by range."""
-
-    graph: DenseGraph
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,23 @@ class _Cast(_Wrapper):
             raise InputError(f"{self.locate(start + fault.row)}: {self.what} {fault.message}") from None
 
 
+@dataclass(frozen=True, eq=False)
+class SideBySide(Piece):
+    """Matrices of the same length, as one."""
+
+    bands: tuple[Rows, ...]
+    row_shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.bands[0])
+
+    def read(self, start: int, stop: int) -> Array:
+        return np.hstack([each.read(start, stop) for each in self.bands]).reshape(stop - start, *self.row_shape)
+
+    def locate(self, row: int) -> str:
+        return self.bands[0].locate(row)
+
+
 def _wrapped(rows: Rows, wrap: Callable[[Piece], Piece]) -> Iterator[Piece | Window]:
     for piece, start, stop in rows.windows:
         if isinstance(piece, InMemory):

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -12,7 +12,17 @@ import pyarrow as pa
 from ..errors import InputError
 from ..location import Location
 from ..schema import MAX_TYPES, Outline, fingerprint
-from .columns import Column, Columns, FeatureColumns, edge_columns, id_column, names_among, parse_features, sample_of
+from .columns import (
+    Column,
+    Columns,
+    FeatureColumns,
+    check_spelling,
+    edge_columns,
+    id_column,
+    names_among,
+    parse_features,
+    sample_of,
+)
 from .files import open_tables
 from .frames import frame_tables
 from .model import EdgeTable, FeatureInput, NodeTable, RawEdges, RawNodes, RawSource, check_names, presence_name
@@ -70,9 +80,10 @@ def _features(
 ) -> Iterator[FeatureInput]:
     for each in asked:
         chosen = columns.find_range(each.columns)
-        name = each.name or (default if len(chosen) > 1 or not columns.names else columns.names[chosen[0]] or default)
-        if not each.name and not columns.width:
-            name = each.columns
+        if len(chosen) > 1 or not names_among(each.columns):
+            name = each.name or (columns.names and len(chosen) == 1 and columns.names[chosen[0]]) or default
+        else:
+            name = each.name or each.columns
         yield FeatureInput(name, select_feature(name, columns.parts(*chosen), fill, each.dtype))
 
 
@@ -268,6 +279,14 @@ def selections_of(nodes: Sequence[RawNodes], edges: Sequence[RawEdges]) -> Itera
             yield from (feature.values for feature in rows.features)
 
 
+def ids_by_type(selections: Iterable[Selection]) -> dict[str, list[Selection]]:
+    ids: dict[str, list[Selection]] = {}
+    for each in selections:
+        if each.kind == "id":
+            ids.setdefault(each.space, []).append(each)
+    return ids
+
+
 def _outline(nodes: Sequence[RawNodes], edges: Sequence[RawEdges], selections: Sequence[Selection]) -> Outline:
     count = sum(each.table.sources.rows for each in edges)
     listed = sum(each.table.ids.rows for each in nodes if each.table)
@@ -296,6 +315,8 @@ def raw_source(
     edges, edge_lines = zip(*map(_edges, edge_requests), strict=True)
     nodes, node_lines = zip(*(_nodes(each, edges) for each in node_requests), strict=True)
     selections = list(selections_of(nodes, edges))
+    for ids in ids_by_type(selections).values():
+        check_spelling(ids)
     masks = [[name for name, _ in each.masks] for each in nodes]
     splits = [(each.cutoffs, [name for name, _ in each.held_out]) for each in edges]
     return RawSource(

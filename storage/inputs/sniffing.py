@@ -14,7 +14,7 @@ from ..location import Location
 from .headers import NUMBER, Hints, UnclearHeader, count_preamble
 from .options import InputOptions
 from .streams import MAX_LINE_BYTES, TextStream, compression_of
-from .text import Dialect, TextTable, reads_like_a_row, unclear_comment
+from .text import CELL_ERROR, Dialect, TextTable, reads_like_a_row, unclear_comment
 from .values import MISSING, TIME_TYPES, ArrowType
 
 __all__ = ["Hints", "open_text", "parse_delimiter"]
@@ -73,6 +73,11 @@ def _lines(data: bytes, skipped: int) -> list[_Line]:
             lines.append(_Line(number, start, start + len(line), line.rstrip(b"\r\n").decode(errors="surrogateescape")))
         start += len(line)
     return lines
+
+
+def _is_comment(line: _Line, comments: str) -> bool:
+    text = line.text.lstrip(" \t")
+    return text[0] in comments and not re.match(CELL_ERROR, text[1:])
 
 
 def _split(lines: Sequence[_Line], delimiter: str) -> list[tuple[_Line, list[str]]]:
@@ -165,8 +170,8 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
     brief = hints.numeric or hints.brief
     data, complete = _read_sample(stream, BRIEF_BYTES if brief else SAMPLE_BYTES, options.skip_lines, comments.encode())
     lines = _lines(data, options.skip_lines)
-    remarks = [line for line in lines if line.text.lstrip()[:1] in comments]
-    lines = [line for line in lines if line.text.lstrip()[:1] not in comments]
+    remarks = [line for line in lines if _is_comment(line, comments)]
+    lines = [line for line in lines if not _is_comment(line, comments)]
     delimiter, width, rows, has_header = _find_rows(location, lines, options, hints)
     body = [fields for _, fields in rows[has_header:] if len(fields) == width]
     types = tuple(_column_type(column) for column in zip(*body, strict=True)) if body else (pa.null(),) * width

@@ -68,13 +68,16 @@ class TextStream:
                     raise self.too_long(offset)
             return position
 
+    def count(self, character: bytes, stop: int, start: int = 0) -> int:
+        count = 0
+        with self.open(start) as file:
+            while start < stop and (data := file.read(min(stop - start, 1 << 22))):
+                count, start = count + data.count(character), start + len(data)
+        return count
+
     def count_lines(self, stop: int, newline: bytes) -> int:
         """The number of lines that end before `stop`."""
-        count = 0
-        with self.open() as file:
-            while stop and (data := file.read(min(stop, 1 << 22))):
-                count, stop = count + data.count(newline), stop - len(data)
-        return count
+        return self.count(newline, stop)
 
     def blocks(
         self, start: int, stop: int | None, size: int, newline: bytes, delimiter: bytes

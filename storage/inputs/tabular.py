@@ -84,6 +84,10 @@ class Tabular(ABC):
     def batches(self, part: Slice, columns: Mapping[int, bool], most_bytes: int) -> Iterator[dict[int, ArrowArray]]:
         """The `columns` of a slice, a few rows at a time. Those marked True hold numbers, so text may be parsed."""
 
+    def may_start_in_quotes(self, part: Slice) -> bool:
+        """Whether a fault in a slice may come from where it was cut. This can read all that comes before it."""
+        return False
+
     def locator(self) -> "Tabular":
         """This table as far as `locate` needs it, without any rows that it holds in memory."""
         return self

@@ -15,11 +15,12 @@ from pyarrow import csv
 from ..errors import InputError
 from ..rows import ranges
 from .streams import TextStream
-from .tabular import Slice, SplitInQuotes, Tabular
+from .tabular import Slice, Tabular
 from .values import ArrowArray, ArrowType, whole
 
 _DELIMITER_NAMES = {b" ": "whitespace", b"\t": "tabs", b",": "commas"}
 _BLOCK_BYTES = 1 << 19  # stays in the cache while it is parsed
+CELL_ERROR = r"N/A|(?:DIV/0|REF|VALUE|NUM|NULL)!|NAME\?"  # after a #, these are a spreadsheet's values, not comments
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -56,7 +57,9 @@ class Dialect:
         """Without what Arrow does not know: comments, padding, rows of empty cells and repeated headers."""
         if self.has_comments(data):
             data = self._outside_quotes(
-                rb"(?<![^\r\n])[ \t]*[" + re.escape(self.comments) + rb"][^\r\n]*", data, self._comment
+                rb"(?<![^\r\n])[ \t]*[" + re.escape(self.comments) + rb"](?!%b)[^\r\n]*" % CELL_ERROR.encode(),
+                data,
+                self._comment,
             )
         if self.header and self.header in data:
             data = self._outside_quotes(
@@ -144,11 +147,15 @@ class TextTable(Tabular):
             try:
                 table = self._parse(data, attempts, columns)
             except (pa.ArrowInvalid, UnclearComment):
-                if part.start > self.start and b'"' in data:
-                    raise SplitInQuotes from None
                 raise self._bad_line(offset, data) from None
             if table.num_rows:
                 yield {column: whole(values) for column, values in zip(columns, table.columns, strict=True)}
+
+    def may_start_in_quotes(self, part: Slice) -> bool:
+        if part.start == self.start:
+            return False
+        stop = self.stream.line_start(part.start, self.dialect.newline)
+        return self.stream.count(b'"', stop, self.start) % 2 == 1
 
     def locator(self) -> Tabular:
         return replace(self, sample=())

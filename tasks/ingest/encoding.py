@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...storage.inputs.keys import SavedKeys, as_integers, text_array, text_buffers
+from ...storage.inputs.keys import SavedKeys, as_integers, first_odd, text_array, text_buffers
 from ...storage.inputs.values import ArrowArray, is_text, to_arrow, to_numpy
 from ...storage.location import Location
 from .hash_kernels import encode_integers, encode_strings
@@ -90,14 +90,18 @@ class Dictionary:
     keys: SavedKeys
     negative: bool  # whether any is
     sample: list[int | str]
+    odd: str | None = None  # a string that was parsed from text and is no integer
 
     @classmethod
     def of(cls, location: Location, keys: ArrowArray, parsed: bool = False) -> "Dictionary":
         """Strings that were `parsed` from text become integers if they can. Unsigned ones stay so only if they must."""
+        odd = None
         if parsed and (integers := as_integers(keys)) is not None:
             keys = integers
+        elif parsed:
+            odd = first_odd(keys[:64]) or first_odd(keys)
         negative = not is_text(keys.type) and bool(to_numpy(keys).view(np.int64).min() < 0)
         if keys.type == pa.uint64():
             keys, negative = keys if negative else keys.view(pa.int64()), False
         chosen = np.random.default_rng(len(keys)).integers(len(keys), size=min(len(keys), SAMPLED_KEYS))
-        return cls(SavedKeys.of(location, keys), negative, [keys[number].as_py() for number in chosen.tolist()])
+        return cls(SavedKeys.of(location, keys), negative, [keys[number].as_py() for number in chosen.tolist()], odd)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
-import pyarrow as pa
 
 from ...storage.errors import InputError
 from ...storage.inputs.keys import checked_keys
 from ...storage.inputs.selection import Selection
-from ...storage.inputs.tabular import Slice, Tabular
+from ...storage.inputs.tabular import Slice, SplitInQuotes, Tabular
 from ...storage.inputs.values import (
     FILL_REMEDY,
     ROW_REMEDY,
@@ -136,6 +135,11 @@ def _convert(selection: Selection, columns: Sequence[ArrowArray]) -> Array:
     return cast_exactly(values, selection.dtype) if selection.forced else values
 
 
+def _keys(selection: Selection, table: Tabular, column: int, values: ArrowArray) -> ArrowArray:
+    remedy = FILL_REMEDY if selection.kind == "category" and selection.space.startswith(":") else ROW_REMEDY
+    return checked_keys(values, not table.typed, table.dtype(column) is not None, selection.fill is not None, remedy)
+
+
 def _stage(work: Work, encoders: _Encoders, task_bytes: int) -> list[list[Chunk]]:
     table, row = work.table, 0
     chunk_bytes = min(CHUNK_BYTES, task_bytes // 16 // len(work.wanted))
@@ -147,12 +151,7 @@ def _stage(work: Work, encoders: _Encoders, task_bytes: int) -> list[list[Chunk]
         for spool, (selection, columns) in zip(spools, work.wanted, strict=True):
             try:
                 if selection.space:
-                    integers = table.types[columns[0]] == pa.int64()
-                    remedy = FILL_REMEDY if selection.what.startswith("feature") else ROW_REMEDY
-                    keys = checked_keys(
-                        batch[columns[0]], not table.typed, integers, selection.fill is not None, remedy
-                    )
-                    spool.add(*encoders.encode(selection, keys))
+                    spool.add(*encoders.encode(selection, _keys(selection, table, columns[0], batch[columns[0]])))
                 else:
                     spool.add(_convert(selection, [batch[column] for column in columns]))
             except RowFault as fault:
@@ -169,6 +168,13 @@ def stage_slices(
 ) -> tuple[list[list[list[Chunk]]], dict[int, Dictionary]]:
     """The chunks of each selection of each work, and the dictionaries that their codes refer to."""
     encoders = _Encoders((folder / number for number in count()), int(task_bytes * ENCODER_SHARE))
-    staged = [_stage(work, encoders, task_bytes) for work in works]
+    staged = []
+    for work in works:
+        try:
+            staged.append(_stage(work, encoders, task_bytes))
+        except InputError:
+            if work.table.may_start_in_quotes(work.part):
+                raise SplitInQuotes from None
+            raise
     encoders.save_all()
     return staged, encoders.saved

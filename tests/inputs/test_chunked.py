@@ -8,11 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from halocut.flows.ingest.integers import stage_integer_files
 from halocut.storage.errors import InputError
 from halocut.storage.inputs.options import InputOptions
 from halocut.storage.inputs.sources import describe
-from halocut.storage.location import Location
 
 from .ingesting import chunked, features_of, ids_of, leaf, pairs_of, read, write
 
@@ -139,6 +137,18 @@ def test_shape_metadata_is_applied(small_run, tmp_path, shape, expected):
     table = pa.table({str(n): [n, n + 4] for n in range(4)}, metadata=shape and {"shape": shape})
     found = features_of(read(small_run, with_feature(tmp_path, 2, write(tmp_path / "x.parquet", table))).nodes[0])["x"]
     assert found.tolist() == np.arange(8).reshape(expected).tolist()
+
+
+def test_many_columns_in_one_large_row_group(small_run, tmp_path):
+    values = np.random.default_rng(8).random((700, 18), np.float32)
+    table = pa.table({str(n): values[:, n] for n in range(18)}, metadata={"shape": "(700, 2, 9)"})
+    rows = read(small_run, with_feature(tmp_path, 700, write(tmp_path / "x.parquet", table))).nodes[0].features[0].rows
+    assert rows.dtype == np.float32 and np.array_equal(rows[5:], values.reshape(700, 2, 9)[5:])
+
+
+def test_a_csv_mask(small_run, tmp_path):
+    graph = read(small_run, with_feature(tmp_path, 3, write(tmp_path / "x.csv", "true\nfalse\ntrue\n")))
+    assert features_of(graph.nodes[0])["x"].tobytes() == b"\1\0\1"
 
 
 def test_nothing_in_an_input_is_run(small_run, tmp_path):
@@ -296,12 +306,3 @@ def test_gsprocessing_output_is_read_as_it_is(small_run, tmp_path, raw, shuffled
     assert ids_of(graph.nodes[0]) == raw
     assert [pairs_of(graph, each)[1] for each in graph.edges] == [(raw[1], raw[6]), (raw[6], raw[1])]
     assert features_of(graph.edges[1])["train_mask"].tobytes() == b"\1\0"
-
-
-def test_integer_files(small_run, tmp_path):
-    contents = ["3\r\n0\r\n\r\n300", "", "1\n" * 50_000]
-    files = [Location.of(write(tmp_path / f"{n}.txt", content)) for n, content in enumerate(contents)]
-    staged = stage_integer_files(small_run, files, 65_536, "part number")
-    assert [(rows.tolist(), largest) for rows, largest in staged] == [([3, 0, 300], 300), ([], -1), ([1] * 50_000, 1)]
-    with pytest.raises(InputError, match=r"0\.txt, line 4: part number is 300, outside 0 to 7"):
-        stage_integer_files(small_run, files, 8, "part number")

@@ -43,6 +43,8 @@ FORMS = {
     "columns swapped": ("dst,src\n", "{1},{0}\n"),
     "index column": (",src,dst\n", "9,{},{}\n"),
     "trailing delimiter": ("", "{},{},\n"),
+    "empty column": ("src,,dst\n", "{},,{}\n"),
+    "empty first column": ("", ",{},{}\n"),
     "third column": ("", "{},{},0.5\n"),
     "networkx": ("", "{} {} {{}}\n"),
     "repeated header": ("", "src,dst\n{},{}\n"),
@@ -131,7 +133,14 @@ def test_what_cannot_be_told_names_the_option_that_settles_it(small_run, tmp_pat
 
 @pytest.mark.parametrize(
     "content",
-    ["u1,i7\nu2,i9\n", "user1,user2\nuser3,user4\n", "/m/a,/m/b\n/m/c,/m/d\n", "x,7\n1,2\n", "a,b,1\nc,d,2\n"],
+    [
+        "u1,i7\nu2,i9\n",
+        "user1,user2\nuser3,user4\n",
+        "/m/a,/m/b\n/m/c,/m/d\n",
+        "x,7\n1,2\n",
+        "david,madrid,3\nann,rome,4\n",
+        "a,b,1\nc,d,2\n",
+    ],
 )
 def test_an_edge_is_not_read_as_a_header(small_run, tmp_path, content):
     assert read(small_run, write(tmp_path / "e.csv", content)).num_edges == 2
@@ -184,6 +193,11 @@ def test_ids_far_beyond_the_budget(small_run, tmp_path, form):
     graph = read(small_run, write(tmp_path / "e.csv", "src,dst\n" + text("{},{}\n", edges)))
     assert ids_of(graph.nodes[0]) == sorted({end for edge in edges for end in edge})
     assert pairs_of(graph) == edges
+
+
+def test_a_stray_word_among_integer_ids_is_told(small_run, tmp_path):
+    graph = read(small_run, write(tmp_path / "e.csv", "1,2\n" * 20_000 + "Total,3\n"))
+    assert graph.notes == ("The IDs of '_N' are kept as text, because 'Total' is not an integer in plain form.",)
 
 
 def test_a_bipartite_file_has_two_id_spaces(small_run, tmp_path):
@@ -239,6 +253,8 @@ def test_a_third_column_that_was_not_asked_for_is_left_and_told(small_run, tmp_p
         ("1,2\n3\n4,5\n6,7\n", {}, "line 2: '3' does not have the 2 columns"),
         ("1,2\n3,4,5\n4,5,6\n", {}, "line 1: '1,2' does not have the 3 columns"),
         ('src,dst\na,"b\nc,d\ne,f"\n', {}, "line 2: .*several lines"),
+        ("1,2\n#N/A,3\n4,5\n", {}, "line 2: source node ID is '#N/A'"),
+        ("1,2.0\n2,3.0\n", {}, r"IDs like 2\.0 in column 1, which do not match the integers"),
         ("1\n2\n", {}, "too few columns"),
         ("src,dst\n1,2\n", {"src_column": "sorce"}, "no column 'sorce'"),
         ("1,2\n", {"edge_features": "5"}, "no column 5"),

@@ -43,7 +43,7 @@ def test_ranges_labels_and_columns_that_are_not_decoded(small_run, tmp_path, edg
 
 @pytest.mark.parametrize("plain_rows", [0, 5000], ids=["from the start", "only later"])
 def test_quoted_values_may_span_lines_and_slices(small_run, tmp_path, edges, plain_rows):
-    notes = ["plain"] * plain_rows + ['"one\n# two, ""2""\n\n7,three,9\n"'] * 6000
+    notes = ["plain"] * plain_rows + ['"one\n# two, ""2""\n\n7,three,nine\n"'] * 6000
     file = write(tmp_path / "n.csv", "id,note,x\n" + "".join(f"{n},{note},{-n}\n" for n, note in enumerate(notes)))
     nodes = read(small_run, edges, nodes=file, node_features="x").nodes[0]
     assert ids_of(nodes) == list(range(len(notes)))
