@@ -50,6 +50,8 @@ __all__ += list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("torch", "pyg"):  # not in __all__, since they need extras
+        return import_module(f".{name}", __name__)
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'halocut' has no attribute {name!r}")
     return getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)

@@ -14,11 +14,11 @@ from .flows.exports.hosts import on_hosts
 from .flows.layout_options import LayoutOptions
 from .flows.partition import Job
 from .flows.resources import Resources
+from .flows.watched import Watched
 from .storage.assignment import META
 from .storage.errors import InputError
-from .storage.inputs.chunked import read_json
+from .storage.inputs.chunked import describe_chunked, read_json
 from .storage.inputs.options import InputOptions
-from .storage.inputs.sources import describe
 from .storage.location import Location, PathLike
 from .storage.options import pick, refuse_unknown
 
@@ -40,14 +40,16 @@ def dispatch(
     metadata, out = _metadata_file(Location.of(in_dir), flags.metadata_filename), Location.of(out_dir)
     if out.holds(metadata.parent) and metadata.parent.holds(out):
         raise InputError(f"--out-dir {out} is the input's folder, and both need a {CONFIG_NAME}. Give another folder.")
-    source, document = describe(metadata, InputOptions()), read_json(metadata)
+    document = read_json(metadata)
+    source = describe_chunked(metadata, document, InputOptions())
     method = choose_method(AssignOptions(assignment=partitions_dir), source)
     if not flags.escape_names:
         check_type_names(document["node_type"], document["edge_type"])
     choices = _choices(flags, document.get("graph_name", metadata.parent.name), Location.of(partitions_dir) / META)
     _explain(flags)
+    job = Job(source, method, LayoutOptions(), out, overwrite, inputs=Watched.of(source.locations, partitions_dir))
     with on_hosts(hosts, resources) as resources:
-        partition_for_dgl(Job(source, method, LayoutOptions(), out, overwrite), choices, resources)
+        partition_for_dgl(job, choices, resources)
     return (out / CONFIG_NAME).url
 
 

@@ -43,7 +43,7 @@ class PartitionedLevel:
     def refine(self, prices: Array) -> None:
         self.cost()
         schedule = Schedule.of(self.level.entries, self.level.finest)
-        Annealer(self, self.goal, prices, self.edge_weight).run(schedule, self.level.nodes)
+        Annealer(self, self.goal, prices, self.edge_weight).run(schedule)
         self.run.free(self.counts_folder)
 
     def cost(self) -> Cost:
@@ -68,8 +68,8 @@ class PartitionedLevel:
         self.edge_weight, self.known = sum(weights) / max(level.entries, 1), Cost(sum(cuts) / 2, halo)
         return self.known
 
-    def sweep(self, rules: Rules, careful: bool) -> int:
-        blocks, moved = self.level.blocks, 0
+    def sweep(self, rules: Rules, careful: bool) -> float:
+        blocks, moved = self.level.blocks, 0.0
         for wave in [range(i, i + 1) for i in range(len(blocks))] if careful else self.level.waves():
             self.steps += 1
             parts, jobs = self.run.table(self.parts), []
@@ -82,12 +82,11 @@ class PartitionedLevel:
             results = self.run.map("refine", refinement.sweep_block, jobs, self.level.task_bytes)
             self.run.free(*(self.pieces[i].location for i in wave))
             self.totals = self.totals.copy()
-            for i, (piece, change, count) in zip(wave, results, strict=True):
+            for i, (piece, change, weight) in zip(wave, results, strict=True):
                 self.pieces[i] = piece
                 change.add_to(self.totals)
-                moved += count
+                moved += weight
             if careful and not self.goal.excess(self.totals).any():
                 break
-        if moved:
-            self.known = None
+        self.known = None
         return moved

@@ -12,7 +12,7 @@ MOST_NODES = (1 << 31) - 1
 # By default a large graph has about this many blocks, of edges within these bounds.
 USUAL_BLOCKS, SMALLEST_USUAL_BLOCK, LARGEST_USUAL_BLOCK = 256, 1 << 20, 1 << 24
 ENTRIES_PER_NODE = 4  # a node takes as much of a block's memory as this many entries
-TASK_BYTES_PER_ENTRY = 44
+TASK_BYTES_PER_ENTRY = 40
 CLUSTERING_BYTES_PER_NODE = 20
 CLUSTER_TABLE_BYTES_PER_NODE = 10  # its label, the size of the cluster of that name, and its home
 STORED_BYTES_PER_NODE = 48

@@ -1,5 +1,6 @@
 """A store as the folder that DistDGL loads: a config, and each part's graph, features and original IDs."""
 
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -23,6 +24,7 @@ from .dgl_options import DglChoices, DglOptions, listed, parse_forms
 from .driver import Layout
 from .graphstorm import MAPPING_FILES, mapping_writers
 
+log = logging.getLogger(__name__)
 _CONFIG_KEYS = {
     files.NODE_FEATURES_FILE: "node_feats",
     files.EDGE_FEATURES_FILE: "edge_feats",
@@ -69,6 +71,8 @@ def lay_out(store: Store, choices: DglChoices) -> Layout:
     rules.check_type_names(store.node_types, store.edge_types)
     rules.check_structure(store, choices)
     features = rules.served_features(store, choices.skip_features)
+    for split in store.manifest.splits:
+        log.warning("The held-out split %r is not exported, since DistDGL's files have no place for it.", split.name)
     mappings = mapping_writers(store) if choices.mappings else {}
     return Layout(
         names=[*mappings, *part_paths(range(store.num_parts), choices.part_files)],
@@ -111,9 +115,11 @@ def _part_writers(
     tensors = {
         files.NODE_FEATURES_FILE: [_features(p.node_feature, store.node_types, node_features) for p in parts],
         files.EDGE_FEATURES_FILE: [_features(p.edge_feature, store.edge_types, edge_features) for p in parts],
-        files.ORIGINAL_NODES_FILE: [_original_node_ids(part) for part in parts],
-        files.ORIGINAL_EDGES_FILE: [{name: p.original_edge_ids(name) for name in store.edge_types} for p in parts],
     }
+    if choices.original_node_ids:
+        tensors[files.ORIGINAL_NODES_FILE] = [_original_node_ids(part) for part in parts]
+    if choices.original_edge_ids:
+        tensors[files.ORIGINAL_EDGES_FILE] = [{t: p.original_edge_ids(t) for t in store.edge_types} for p in parts]
     _check_unsigned(run, [each for by_part in tensors.values() for each in by_part])
     edges = local_edges(run, parts, choices)
     if choices.edge_trainers:

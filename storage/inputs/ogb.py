@@ -24,7 +24,7 @@ from .tabular import Tabular
 FORMAT = "an OGB raw folder"
 MASKS = {"train": "train_mask", "valid": "val_mask", "test": "test_mask"}
 _MARKS = ("num-node-list", "num-node-dict", "data.npz", "edge_index_dict.npz")
-_CSV = re.compile(r"\.csv(\.gz)?$")
+_CSV = re.compile(r"\.csv(\.gz)?$", re.IGNORECASE)
 _FEATURE = re.compile(r"(?:(node|edge)[-_]|(?=species$))(?!index)(.+?)(?:_dict)?")
 _JOINT = "___"  # between the three names of an edge type
 
@@ -69,7 +69,7 @@ class _Folder:
         return list(csv.reader((line.text for line in FirstLines.of(self[name])), skipinitialspace=True))
 
     def table(self, name: str) -> Tabular:
-        return open_text(self[name], replace(self.options, delimiter=",", header="no"), Hints(numeric=True))
+        return open_text(self[name], replace(self.options, header="no"), Hints(numeric=True))
 
     def count(self, name: str) -> int:
         return _only_count(self[name], [cell for row in self.cells(name) for cell in row])

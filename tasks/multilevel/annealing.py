@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...storage.rows import Array
-from .goal import COUNT, Goal
+from .goal import LUMPY, Goal
 from .graphs import PART, WEIGHT
 from .moves import SATURATED, Rules
 
@@ -23,9 +23,11 @@ HIGHEST_PRICE = 2.0
 MARGIN = 0.1
 # The most, in parts, by which the prices of a coarser level shift a bound.
 FIRST_SHIFT = 0.15
-# Annealing ends early with a sweep that moves less than this share of the nodes.
-FROZEN = 0.001
-REPAIR_SWEEPS, REPAIR_GROWTH, REPAIR_KNEE, PATIENCE = 16, 4.0, 0.01, 3
+# Annealing turns cold, and then ends, after a sweep whose moves involve fewer edges than this share of the cut.
+FROZEN = 0.02
+REPAIR_SWEEPS, REPAIR_GROWTH, REPAIR_KNEE, PATIENCE = 32, 4.0, 0.01, 4
+HIGHEST_STIFFNESS = 1e15
+KICK = 0.05
 COARSE_SLACK = 0.01
 FINE_HEAT, COARSE_HEAT = 0.35, 0.1
 # A level gets as many sweeps as visit this many entries, within these bounds.
@@ -45,8 +47,8 @@ class Level(Protocol):
     def cost(self) -> Cost:
         """The cost now, or a few sweeps ago."""
 
-    def sweep(self, rules: Rules, careful: bool) -> int:
-        """Move nodes and count them. If `careful`, each move sees the loads that all earlier moves left."""
+    def sweep(self, rules: Rules, careful: bool) -> float:
+        """Move nodes, and weigh their edges. If `careful`, each move sees the loads that all earlier moves left."""
 
 
 @dataclass(frozen=True)
@@ -95,44 +97,56 @@ class Annealer:
 
     def __init__(self, level: Level, goal: Goal, prices: Array, edge_weight: float) -> None:
         self.level, self.goal, self.prices, self.edge_weight = level, goal, prices, edge_weight
-        self.scales, self.seeds = goal.scales, np.random.default_rng(goal.seed)
+        self.scales, self.lower, self.seeds = goal.scales, goal.lower, np.random.default_rng(goal.seed)
 
-    def run(self, schedule: Schedule, nodes: int) -> None:
+    def run(self, schedule: Schedule) -> None:
         goal, warm = self.goal, max(schedule.sweeps - COLD_SWEEPS, 1)
         # Loads swing about a priced bound, so aim a little inside it.
         upper = goal.upper - np.floor(MARGIN * np.nan_to_num(goal.upper - goal.means, posinf=0))
         # High prices on soft bounds would drive out far more than they should, and tear clusters apart for good.
         first = max(schedule.stiffness, float(self.prices.max(initial=0)) / FIRST_SHIFT)
         last = max(LAST_STIFFNESS, 4 * first)
+        frozen = False
         for number in range(schedule.sweeps):
-            progress = min(number / warm, 1.0)
+            progress = 1.0 if frozen else min(number / warm, 1.0)
             stiffness = first * (last / first) ** progress
             discount = FIRST_DISCOUNT + (LAST_DISCOUNT - FIRST_DISCOUNT) * progress if progress < 1 else 0.0
+            cut = self.level.cost().cut
             moved = self._sweep(upper, stiffness, schedule.heat * (1 - progress), discount)
             beyond = np.stack([self.level.totals - upper, goal.lower - self.level.totals])
             np.clip(self.prices + stiffness * beyond / self.scales, 0, HIGHEST_PRICE * goal.parts, out=self.prices)
-            if moved < FROZEN * nodes:
-                break
-        self._repair(last, schedule.slack)
+            if moved < FROZEN * cut:
+                if progress == 1:
+                    break
+                frozen = True
+        self._repair(last, schedule)
 
-    def _repair(self, stiffness: float, slack: float) -> None:
+    def _repair(self, stiffness: float, schedule: Schedule) -> None:
+        """Harden the bounds until they hold or nothing helps any more."""
         goal, level = self.goal, self.level
-        excess, stalls = goal.excess(level.totals), 0
+        patience = PATIENCE if schedule.slack else max(PATIENCE, schedule.sweeps // 2)
+        excess = goal.excess(level.totals)
+        stalls, least = 0, excess.sum()
         for _ in range(REPAIR_SWEEPS):
-            if excess.max(initial=0) <= slack or stalls > PATIENCE + 2:
+            if excess.max(initial=0) <= schedule.slack or stalls > patience:
                 break
-            stiffness *= REPAIR_GROWTH
-            self._sweep(goal.upper, stiffness, knee=REPAIR_KNEE, careful=stalls > PATIENCE)
-            before, excess = excess, goal.excess(level.totals)
-            stalls = stalls + 1 if excess.sum() > 0.9 * before.sum() else 0
+            stiffness = min(stiffness * REPAIR_GROWTH ** (1 + bool(stalls)), HIGHEST_STIFFNESS)
+            if stalls > 2:  # users asked for the upper bounds; the lower ones give way to them
+                self.lower = np.minimum(self.lower, 1)
+            upper = goal.upper
+            if stalls % 4 == 3 and stalls + 2 < patience:
+                # A part just over its bound may hold only nodes that fit nowhere. Make it hand one on.
+                upper = upper - KICK * (stalls // 4 + 1) * self.scales * ((level.totals > upper) & (excess < KICK))
+            self._sweep(upper, stiffness, knee=REPAIR_KNEE, careful=stalls >= PATIENCE)
+            excess = goal.excess(level.totals, self.lower)
+            stalls, least = (stalls + 1, least) if excess.sum() > 0.9 * least else (0, excess.sum())
         # If not everything can hold, counts of nodes, which always can, get the last word over edges.
-        counted = goal.kinds == COUNT
-        for _ in range(0 if slack else REPAIR_SWEEPS):
-            if not goal.excess(level.totals)[:, counted].any():
+        counted = goal.kinds != LUMPY
+        for _ in range(0 if schedule.slack or goal.pinned else patience):
+            if not goal.excess(level.totals, self.lower)[:, counted].any():
                 break
             self.prices = np.zeros_like(self.prices)
-            if not self._sweep(goal.upper, stiffness * np.where(counted, 1e9, 1.0), knee=REPAIR_KNEE, careful=True):
-                break
+            self._sweep(goal.upper, stiffness * np.where(counted, 1e9, 1.0), knee=REPAIR_KNEE, careful=True)
 
     def _sweep(
         self,
@@ -142,14 +156,14 @@ class Annealer:
         discount: float = 0.0,
         knee: float = 0.0,
         careful: bool = False,
-    ) -> int:
+    ) -> float:
         cost, shifts = self.level.cost(), self.prices / stiffness * self.scales
         rules = Rules(
             *_prices(cost, self.goal),
             _discounts(max(discount, 0.01)),
             heat * self.edge_weight**0.5 / max(cost.cut, 1.0),
             upper - shifts[0],
-            self.goal.lower + shifts[1],
+            self.lower + shifts[1],
             stiffness / (2 * self.goal.parts * self.scales**2),
             knee * self.scales,
             self.goal.fanout,

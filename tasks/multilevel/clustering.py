@@ -13,6 +13,7 @@ from ..tables import Table
 from .adjacency import hash_slots
 from .goal import Goal
 from .graphs import NO_PARTS, NODE, PART, Lists, SavedLists, SavedSubgraph, Subgraph
+from .prefetch import AHEAD, prefetch
 
 ROUNDS = 4
 # Clustering has settled when a round moves less than this share of the nodes.
@@ -41,14 +42,20 @@ def _choose(
     rows, whole, weighted = np.uint64(len(own)), len(own) == len(labels), len(edges.weights) > 0
     seen, places = np.empty(len(slots) // 2, np.uint32), np.empty(len(slots) // 2, np.uint32)
     ties = np.empty(len(slots) // 2, np.float32)
-    changed = 0
+    changed, last = 0, len(edges.ids) - 1
     for row in range(len(own)):
         start, count = np.int64(edges.starts[row]), np.int64(edges.stops[row]) - np.int64(edges.starts[row])
-        for i in range(count):  # a loop of its own, so that the cache misses overlap
+        current, agreeing = own[row], 0
+        for i in range(count):
+            prefetch(labels, edges.ids[np.uint64(min(start + i + AHEAD, last))])
             neighbour = edges.ids[np.uint64(start + i)]
             local = np.uint64(np.int64(neighbour) - first)
             inside, outside = own[min(local, rows - np.uint64(1))], labels[neighbour]
             seen[i] = inside if local < rows else outside
+            agreeing += seen[i] == current
+        favourites[row] = NO_FAVOURITE
+        if not weighted and 2 * agreeing > count:
+            continue
         bits, found = 10, 0
         while (1 << bits) < 2 * count:
             bits += 1
@@ -64,8 +71,8 @@ def _choose(
                 seen[np.uint64(found)], ties[np.uint64(found)], places[np.uint64(found)] = label, weight, slot
                 found += 1
                 slots[slot] = found
-        current = best = own[row]
-        best_tie, favourite_tie, favourites[row] = 0.0, 0.0, NO_FAVOURITE
+                prefetch(filled, label)
+        best, best_tie, favourite_tie = current, 0.0, 0.0
         for i in range(found):
             slots[places[i]] = 0
             label = seen[i]

@@ -12,17 +12,31 @@ from ..tables import Table
 from .adjacency import hash_slots
 from .goal import Goal
 from .graphs import NO_NODES, NODE, WEIGHT, Lists, Nets, SavedNets, SavedSubgraph, Subgraph
+from .prefetch import prefetch
 
 # More pins than this per node add time, but no longer change the decisions.
 PINS_PER_NODE = 256
 # A sample with fewer pins than this per node is more noise than guidance.
 FEWEST_PINS_PER_NODE = 8
+OVERSAMPLING = 8
 
 
 @kernel
-def _merge(lists: Lists, order: Array, groups: Array, names: Array, dropped: Array, slots: Array, out: Lists) -> None:
+def _look_up(names: Array, ids: Array, found: Array) -> None:
+    for at in range(len(ids)):
+        found[at] = names[ids[at]]
+
+
+def renamed(lists: Lists, names: Array) -> Lists:
+    """`lists` with each ID replaced by its entry in `names`."""
+    ids = np.empty_like(lists.ids)
+    _look_up(names, lists.ids, ids)
+    return lists._replace(ids=ids)
+
+
+@kernel
+def _merge(lists: Lists, order: Array, groups: Array, dropped: Array, slots: Array, out: Lists) -> None:
     weighted, filled = len(lists.weights) > 0, 0
-    renamed = np.empty(256, np.uint32)
     for group in range(len(groups) - 1):
         count, bits = 0, 10
         for at in range(groups[group], groups[group + 1]):
@@ -32,33 +46,26 @@ def _merge(lists: Lists, order: Array, groups: Array, names: Array, dropped: Arr
         known = filled  # a slot holds a position plus one, so those of earlier groups read as free
         unwanted = np.int64(dropped[group]) if len(dropped) else -1
         for at in range(groups[group], groups[group + 1]):
-            stop = np.int64(lists.stops[order[at]])
-            for start in range(np.int64(lists.starts[order[at]]), stop, len(renamed)):
-                batch = min(len(renamed), stop - start)
-                for i in range(batch):  # a loop of its own, so that the cache misses overlap
-                    name = lists.ids[np.uint64(start + i)]
-                    renamed[i] = names[name] if len(names) else name
-                for i in range(batch):
-                    name = renamed[i]
-                    if name == unwanted:
-                        continue
-                    slot = np.uint64(np.uint32(name * 0x9E3779B1) >> (32 - bits))
-                    while slots[slot] > known and out.ids[np.uint64(slots[slot] - 1)] != name:
-                        slot = np.uint64((np.int64(slot) + 1) & ((1 << bits) - 1))
-                    weight = lists.weights[np.uint64(start + i)] if weighted else np.float32(1)
-                    if slots[slot] > known:
-                        out.weights[np.uint64(slots[slot] - 1)] += weight
-                    else:
-                        out.ids[np.uint64(filled)], out.weights[np.uint64(filled)] = name, weight
-                        filled += 1
-                        slots[slot] = filled
+            prefetch(lists.ids, lists.starts[order[min(at + 4, len(order) - 1)]])
+            for entry in range(lists.starts[order[at]], lists.stops[order[at]]):
+                name = lists.ids[entry]
+                if name == unwanted:
+                    continue
+                slot = np.uint64(np.uint32(name * 0x9E3779B1) >> (32 - bits))
+                while slots[slot] > known and out.ids[np.uint64(slots[slot] - 1)] != name:
+                    slot = np.uint64((np.int64(slot) + 1) & ((1 << bits) - 1))
+                weight = lists.weights[entry] if weighted else np.float32(1)
+                if slots[slot] > known:
+                    out.weights[np.uint64(slots[slot] - 1)] += weight
+                else:
+                    out.ids[np.uint64(filled)], out.weights[np.uint64(filled)] = name, weight
+                    filled += 1
+                    slots[slot] = filled
         out.stops[group] = filled
 
 
-def merge(
-    lists: Lists, order: Array, groups: Array | None = None, names: Array = NO_NODES, dropped: Array = NO_NODES
-) -> Lists:
-    """One list for each group of rows, with IDs replaced by their `names` and the weights of equal IDs summed.
+def merge(lists: Lists, order: Array, groups: Array | None = None, dropped: Array = NO_NODES) -> Lists:
+    """One list for each group of rows, in which the weights of equal IDs are summed.
 
     Group g is the rows ``order[groups[g]:groups[g + 1]]``, by default one row, and omits the ID ``dropped[g]``.
     """
@@ -66,17 +73,20 @@ def merge(
     before = np.concatenate([[0], np.cumsum(lists.lengths[order], dtype=np.int64)])[groups]
     bounds = np.zeros(len(groups), NODE)
     out = Lists.packed(bounds, np.empty(before[-1], NODE), np.empty(before[-1], WEIGHT))
-    _merge(lists, order, groups, names, dropped, hash_slots(int(np.diff(before).max(initial=0))), out)
+    _merge(lists, order, groups, dropped, hash_slots(int(np.diff(before).max(initial=0))), out)
     return Lists.packed(bounds, out.ids[: bounds[-1]], out.weights[: bounds[-1]])
 
 
-def contract(graph: Subgraph, clusters: Array) -> tuple[Array, Lists, Lists]:
-    """The clusters that have nodes in this block, with the edges and loads of those nodes."""
-    own = clusters[graph.span]
+def contract(graph: Subgraph, own: Array) -> tuple[Array, Lists, Lists]:
+    """The clusters among `own`, with their edges and loads, for a block whose edges lead to clusters already."""
     order = np.argsort(own, kind="stable")
     groups = np.concatenate([[0], np.flatnonzero(np.diff(own[order])) + 1, [len(own)]])
     present = own[order[groups[:-1]]]
-    return present, merge(graph.edges, order, groups, clusters, present), merge(graph.loads, order, groups)
+    return present, merge(graph.edges, order, groups, present), merge(graph.loads, order, groups)
+
+
+def onto_clusters(graph: Subgraph, clusters: Array) -> Subgraph:
+    return graph._replace(edges=renamed(graph.edges, clusters))
 
 
 @kernel
@@ -91,9 +101,9 @@ def _signatures(pins: Lists, signatures: Array) -> None:
         signatures[net] = total
 
 
-def contract_nets(nets: Nets, clusters: Array, most_pins: int, seed: int) -> Nets:
+def contract_nets(nets: Nets, clusters: Array | None, most_pins: int, seed: int) -> Nets:
     """The distinct nets over `clusters` that can be cut, sampled down to `most_pins` without bias in their weight."""
-    pins = merge(nets.pins, np.arange(nets.pins.rows), names=clusters)
+    pins = merge(nets.pins if clusters is None else renamed(nets.pins, clusters), np.arange(nets.pins.rows))
     signatures, lengths = np.empty(pins.rows, np.uint64), pins.lengths
     _signatures(pins, signatures)
     cuttable = np.flatnonzero(lengths > 1)
@@ -131,6 +141,17 @@ def heaviest(edges: Lists, per_node: int) -> Lists:
     return edges.select(kept)
 
 
+def _some_nets(graph: Subgraph, wanted_pins: int, seed: int) -> Nets:
+    """A block's nets; or a random share of them, if nearly all would be dropped after contracting them."""
+    nets = graph.own_nets()
+    share = OVERSAMPLING * wanted_pins / int(nets.pins.lengths.sum())
+    if share >= 1:
+        return nets
+    kept = np.random.default_rng(seed + 1).random(graph.nodes) < share
+    pins = nets.pins._replace(starts=nets.pins.starts[kept], stops=nets.pins.stops[kept])
+    return Nets(pins, np.full(pins.rows, 1 / share, WEIGHT), share)
+
+
 def contract_block(
     location: Location, block: SavedSubgraph, clusters: Table, buckets: Buckets, capacity: int, pins: int, seed: int
 ) -> tuple[list[SortedRun], SavedNets | None]:
@@ -138,9 +159,10 @@ def contract_block(
 
     With `pins`, also that many of the nets of its nodes.
     """
-    graph, names = block.load(), clusters.load()
-    nets = SavedNets.of(location / "nets", contract_nets(graph.own_nets(), names, pins, seed)) if pins else None
-    present, edges, loads = contract(graph, names)
+    graph, nets = onto_clusters(block.load(), clusters.load()), None
+    if pins:
+        nets = SavedNets.of(location / "nets", contract_nets(_some_nets(graph, pins, seed), None, pins, seed))
+    present, edges, loads = contract(graph, clusters.load()[block.span])
     del graph
     runs = []
     for name, lists in (("edges", edges), ("loads", loads)):
@@ -179,4 +201,4 @@ def gather_nets(
     weights = np.concatenate([each.weights for each in loaded])
     nets = Nets(Lists.join([each.pins for each in loaded]), weights, float(np.mean([s.coverage for s in shares])))
     del loaded
-    return SavedNets.of(location, contract_nets(nets, NO_NODES if clusters is None else clusters.load(), pins, seed))
+    return SavedNets.of(location, contract_nets(nets, None if clusters is None else clusters.load(), pins, seed))

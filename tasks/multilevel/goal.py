@@ -79,9 +79,10 @@ class Goal:
         # A node without loads still takes room, or clusters of such nodes would grow without end.
         return np.asarray(np.maximum(largest * (loads.lengths > 0) * WEIGHT(CLUSTERS_PER_PART), WEIGHT(1e-9)))
 
-    def excess(self, totals: Array) -> Array:
+    def excess(self, totals: Array, lower: Array | None = None) -> Array:
         """How far each load is outside its bounds, in parts."""
-        return np.asarray(np.maximum(np.maximum(totals - self.upper, self.lower - totals), 0) / self.scales)
+        lower = self.lower if lower is None else lower
+        return np.asarray(np.maximum(np.maximum(totals - self.upper, lower - totals), 0) / self.scales)
 
 
 def upper_limit(means: Array, imbalance: float) -> Array:

@@ -16,10 +16,9 @@ WEIGHT_TOTAL = 1 << 28
 
 def _symmetric(edges: Lists, members: Array) -> Lists:
     """The edges among `members`, numbered by position and listed at both ends, as METIS requires."""
-    numbers = np.full(edges.rows, len(members), NODE)
-    numbers[members] = np.arange(len(members))
-    inner = merge(edges, members, names=numbers, dropped=np.arange(len(members), dtype=NODE))
-    inner = inner.select(inner.ids < len(members))
+    inner = merge(edges, members, dropped=members.astype(NODE))
+    places = np.searchsorted(members, inner.ids).astype(NODE)
+    inner = inner._replace(ids=places).select(members[np.minimum(places, len(members) - 1)] == inner.ids)
     if len(inner.ids) > MOST_ENTRIES:
         inner = heaviest(inner, max(FEWEST_EDGES_PER_NODE, MOST_ENTRIES // len(members)))
     rows = inner.row_of_entries()

@@ -7,6 +7,7 @@ import numpy as np
 from ...storage.rows import Array
 from ..jit import kernel
 from .graphs import NODE, WEIGHT, Lists, Nets
+from .prefetch import AHEAD, prefetch
 
 # A node weighs its three most connected other parts, the emptiest part, and a random one.
 NEAR, CANDIDATES = 3, 5
@@ -118,8 +119,10 @@ def sweep(
     totals: Array,
     rules: Rules,
     noise: Array,
-) -> int:
-    """Move each `movable` node of a block, in `own`, to its cheapest part; keep `totals` current; count the moves.
+) -> float:
+    """Move each `movable` node of a block, in `own`, to its cheapest part; and keep `totals` current.
+
+    Returns the weight of the edges of the nodes that moved.
 
     If the block is the whole graph, `own` is `parts`. This is one function because numba counts references to
     every array that a call passes, which would double the time.
@@ -131,7 +134,11 @@ def sweep(
     foreign, foreign_weights = np.empty(257, np.uint16), np.ones(257, np.float32)
     emptiest = np.full((len(totals) // fanout, totals.shape[1]), -1, np.int64)
     options, costs = np.empty(CANDIDATES, np.int64), np.empty(CANDIDATES, np.float64)
-    state, moved = np.uint64(rules.seed), 0
+    state, moved, last = np.uint64(rules.seed), 0.0, len(edges.ids) - 1
+    short = False  # whether some part wants more of something
+    for part in range(len(totals)):
+        for q in range(totals.shape[1]):
+            short |= totals[part, q] < lower[part, q]
     for row in range(len(own)):
         if len(movable) and not movable[row]:
             continue
@@ -140,10 +147,11 @@ def sweep(
         home = np.int64(np.uint32(part) // np.uint32(fanout))
 
         # The weight of the edges to the node's own part, and to each other one.
-        stay, found = 0.0 if weighted else -1.0, 0  # the finest level lists the node itself
+        stay, away, found = 0.0 if weighted else -1.0, 0.0, 0  # the finest level lists the node itself
         for start in range(np.int64(edges.starts[row]), np.int64(edges.stops[row]), 256):
             stop, others = min(start + 256, np.int64(edges.stops[row])), 0
             for at in range(start, stop):
+                prefetch(parts, edges.ids[np.uint64(min(at + AHEAD, last))])
                 neighbour = edges.ids[np.uint64(at)]
                 local = np.uint64(np.int64(neighbour) - first)
                 inside, outside = own[min(local, rows - np.uint64(1))], parts[neighbour]
@@ -159,6 +167,30 @@ def sweep(
                 touched[np.uint64(found)] = foreign[i]
                 found += ties[foreign[i]] == 0
                 ties[foreign[i]] += foreign_weights[i]
+                away += foreign_weights[i]
+
+        # What leaving can gain at most. Most nodes need no closer look.
+        first_load, last_load, leave = np.int64(loads.starts[row]), np.int64(loads.stops[row]), 0.0
+        for at in range(first_load, last_load):
+            q, amount = loads.ids[at], loads.weights[at] * sharers
+            leave += stiffness[q] * _penalty_change(totals[part, q], -amount, upper[part, q], lower[part, q], knees[q])
+        first_net = last_net = 0
+        if len(nets.starts):
+            first_net, last_net = np.int64(nets.starts[row]), np.int64(nets.stops[row])
+        hope = 0.0
+        if found and last_net > first_net:
+            # On the finest level, a net whose source is in the node's own part leaves pins behind there.
+            lone = min(last_net - first_net, away + 1 + (last_net - first_net) * discounts[2])
+            hope = np.inf if len(nets.weights) else rules.halo_price * lone
+        heat, luck = rules.heat * np.sqrt(stay), noise[draw + 1]
+        for i in range(1, CANDIDATES):
+            luck = min(luck, noise[draw + i + 1])
+        if not short and leave / sharers + rules.cut_price * (stay - away) + heat * (luck - noise[draw]) >= hope:
+            for i in range(found):
+                ties[touched[i]] = 0
+            continue
+        for at in range(first_net, min(last_net, first_net + AHEAD)):
+            prefetch(shared_counts, np.int64(nets.ids[np.uint64(at)]) * shared_counts.shape[1])
 
         for i in range(CANDIDATES):
             options[i], costs[i] = part, 0.0
@@ -170,7 +202,6 @@ def sweep(
                     place -= 1
                     options[place + 1], costs[place + 1] = options[place], costs[place]
                 options[place], costs[place] = other, tie
-        first_load, last_load = np.int64(loads.starts[row]), np.int64(loads.stops[row])
         options[NEAR] = options[NEAR + 1] = home * fanout + (
             (np.int64(state >> np.uint64(32)) & 0xFFFFF) * fanout >> 20
         )
@@ -185,15 +216,6 @@ def sweep(
             options[NEAR] = emptiest[home, quantity]
 
         # Each option's cost in cut and balance, against staying.
-        heat, leave = rules.heat * np.sqrt(stay), 0.0
-        for at in range(first_load, last_load):
-            q, amount = loads.ids[at], loads.weights[at] * sharers
-            leave += stiffness[q] * _penalty_change(totals[part, q], -amount, upper[part, q], lower[part, q], knees[q])
-        first_net = last_net = 0
-        if len(nets.starts):
-            first_net, last_net = np.int64(nets.starts[row]), np.int64(nets.stops[row])
-        # The most that the HALO can gain. A node whose neighbours are all at home gains nothing.
-        hope = 0.0 if not found else np.inf if len(nets.weights) else rules.halo_price * (last_net - first_net)
         cheapest = np.inf
         for i in range(CANDIDATES):
             to, enter = options[i], 0.0
@@ -239,7 +261,7 @@ def sweep(
         if to == part:
             continue
         own[row] = to
-        moved += 1
+        moved += stay + away
         for at in range(first_load, last_load):
             q, amount = loads.ids[at], loads.weights[at] * sharers
             totals[part, q] -= amount

@@ -71,8 +71,8 @@ def sweep_block(
     totals: Array,
     rules: Rules,
     goal: Goal,
-) -> tuple[Saved, Totals, int]:
-    """The block's new parts, the change in all parts' loads, and the number of moves.
+) -> tuple[Saved, Totals, float]:
+    """The block's new parts, the change in all parts' loads, and the weight of the moved nodes' edges.
 
     `halo` is the finest level's pin counts and their columns, or a coarse level's nets.
     """

@@ -10,7 +10,7 @@ from ...storage.rows import Array, Rows
 from ...storage.scratch import Saved, save
 from .annealing import Annealer, Cost, Schedule, count_columns, draw_columns
 from .clustering import cluster
-from .contraction import contract, contract_nets, heaviest, is_telling, most_pins
+from .contraction import contract, contract_nets, heaviest, is_telling, most_pins, onto_clusters
 from .goal import Goal, total_loads
 from .graphs import NO_LISTS, NO_NODES, NO_PARTS, PART, Lists, Nets, SavedNets, SavedSubgraph, Subgraph
 from .initial import first_partition
@@ -20,7 +20,7 @@ from .moves import NOISE, PinCounts, Rules, count_pins, cut_weight, memberships,
 STALLED = 0.9
 FEWEST_EDGES_PER_NODE = 8
 # The coarsest level is partitioned as often as visits this many entries, at these heats in turn.
-TRIAL_EFFORT, MOST_TRIALS, TRIAL_SWEEPS, TRIAL_HEATS = 60_000_000, 12, 40, (1.0, 3.0, 6.0)
+TRIAL_EFFORT, MOST_TRIALS, TRIAL_SWEEPS, TRIAL_HEATS = 60_000_000, 12, 40, (0.25, 3.0, 1.0, 6.0)
 # In one task, the table of pin counts may take this many bytes for each entry of its capacity.
 COUNT_BYTES_PER_ENTRY = 8
 SWEEPS_PER_COUNT = 4
@@ -52,9 +52,10 @@ class WholeLevel:
     def refine(self, parts: Array, prices: Array, schedule: Schedule, trial: int = 0) -> None:
         """Improve `parts` and `prices` in place."""
         self.parts, self.totals, self.sweeps = parts, total_loads(self.graph.loads, parts, self.goal.means.shape), 0
+        self.known: Cost | None = None
         weights = self.graph.edges.weights
         edge_weight = float(weights.mean(dtype=float)) if len(weights) else 1.0
-        Annealer(self, self.goal.reseeded(trial), prices, edge_weight).run(schedule, self.graph.nodes)
+        Annealer(self, self.goal.reseeded(trial), prices, edge_weight).run(schedule)
 
     def measure(self) -> Cost:
         self.counts, halo = NO_COUNTS, None
@@ -65,12 +66,14 @@ class WholeLevel:
         return Cost(cut_weight(self.graph.edges, 0, self.parts) / 2, halo)
 
     def cost(self) -> Cost:
-        if self.sweeps % SWEEPS_PER_COUNT == 0:
-            self.last_cost = self.measure()
-        return self.last_cost
+        if self.known is None:
+            self.known = self.measure()
+        return self.known
 
-    def sweep(self, rules: Rules, careful: bool) -> int:
+    def sweep(self, rules: Rules, careful: bool) -> float:
         self.sweeps += 1
+        if self.sweeps % SWEEPS_PER_COUNT == 0:
+            self.known = None
         lists = self.graph.edges, self.memberships, self.graph.loads
         return sweep(*lists, 0, self.parts, self.parts, self.movable, self.counts, self.totals, rules, NOISE)
 
@@ -102,7 +105,7 @@ def solve(graph: Subgraph, nets: Nets | None, homes: Array, goal: Goal) -> tuple
     if graph.nodes > goal.coarsest_nodes:
         clusters, count, coarse_homes = cluster(graph, homes, goal)
         if count <= STALLED * graph.nodes:
-            coarse = Subgraph(0, *contract(graph, clusters)[1:], NO_NODES)
+            coarse = Subgraph(0, *contract(onto_clusters(graph, clusters), clusters)[1:], NO_NODES)
             coarse_nets = None if nets is None else contract_nets(nets, clusters, most_pins(count, goal), goal.seed)
             parts, prices = solve(coarse, coarse_nets, coarse_homes, goal)
             parts = parts[clusters]

@@ -124,3 +124,21 @@ def test_a_cluster_writes_the_same_files(tmp_path, cluster):
     with Client(cluster):
         halocut.dispatch(source, source / "assignment", tmp_path / "cluster", use_graphbolt=True)
     assert snapshot(tmp_path / "cluster") == snapshot(tmp_path / "local")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("metadata.json", "[]", "metadata.json"),
+        ("metadata.json", "{}", "metadata.json"),
+        ("assignment/paper.txt", "0\n1\n", "paper.txt"),
+        ("assignment/partition_meta.json", "{", "partition_meta.json"),
+        ("ip.txt", "\n# nobody\n", "names no machine"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(tmp_path, capsys, name, text, message):
+    source = graphs.named().write(tmp_path / "in")
+    (source / "ip.txt").write_text("127.0.0.1\n")
+    (source / name).write_text(text)
+    assert dispatch(source, tmp_path / "out", "--ip-config", source / "ip.txt") == 2
+    assert message in capsys.readouterr().err.splitlines()[-1] and not (tmp_path / "out").exists()
