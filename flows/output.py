@@ -13,6 +13,7 @@ from ..storage.location import PARTIAL_SUFFIX, Location
 from ..storage.manifest import Manifest, is_halocut_folder
 from ..storage.remote import RequestError
 from ..storage.schema import fingerprint
+from ..storage.store import FETCHED
 from .claims import OWNER, Claim, OtherRunError, claimed
 from .engines import Engine
 from .failures import LostWorkError, explained, is_disk_full
@@ -65,6 +66,10 @@ class Output:
             raise InputError(
                 f"{self.store} already holds a partition made from other input or options. "
                 "Add --overwrite to replace it, or give another output folder."
+            )
+        if manifest and not self.overwrite and (self.store / manifest.generation / FETCHED).exists():
+            raise InputError(
+                f"{self.store} holds parts that were fetched. Add --overwrite to replace them, or give another folder."
             )
         return manifest
 

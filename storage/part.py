@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import layout
-from .errors import unknown_name
+from .errors import DamagedError, InputError, unknown_name
 from .manifest import SAME_AS_INPUT, TEXT, FeatureEntry, TypeEntry
 from .ranges import TypeName, Types
 from .records import Record, read_record
@@ -51,7 +51,15 @@ class StoredPart:
 
     @cached_property
     def record(self) -> Record:
-        return read_record(self.folder, self.entry.record)
+        try:
+            return read_record(self.folder, self.entry.record)
+        except DamagedError:
+            if self.graph.has_part(self.number):
+                raise
+        raise InputError(
+            f"Part {self.number} was not fetched into {self.graph.location}. Use the store that the other parts came "
+            f"from, or add it with `halocut fetch STORE {self.graph.location} --part {self.number}`."
+        )
 
     def stored(self, name: str, dtype: DTypeLike = np.int64, row_shape: tuple[int, ...] = (), rows: int = 0) -> Rows:
         """The array of that name. One without any bytes is not stored, and has the given shape."""

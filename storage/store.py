@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import layout
+from .arrays import METADATA
 from .errors import InputError
 from .location import Location, PathLike
 from .manifest import Manifest
@@ -15,6 +16,9 @@ from .part import StoredPart
 from .ranges import TypeName, Types
 from .records import Record, read_record
 from .rows import Rows
+
+# A generation holds a file of this name while it is a copy of only some parts.
+FETCHED = "fetched"
 
 
 class Store:
@@ -50,12 +54,28 @@ class Store:
             raise InputError(f"{self.location} has no part {number}. Its parts are 0 to {self.num_parts - 1}.")
         return int(number)
 
+    @property
+    def is_whole(self) -> bool:
+        """False for a copy of some parts, made by ``halocut fetch``."""
+        return not (self.generation / FETCHED).exists()
+
+    def has_part(self, number: int) -> bool:
+        return self.is_whole or (layout.part_folder(self.generation, number) / METADATA).exists()
+
+    def check_whole(self, purpose: str) -> None:
+        if not self.is_whole:
+            raise InputError(
+                f"{self.location} holds only the parts that were fetched, and {purpose} needs all of them. "
+                "Use the store that they came from, or add the others with `halocut fetch`."
+            )
+
     @cached_property
     def record(self) -> Record:
         return read_record(self.generation, self.manifest.record)
 
     def global_node_ids(self, node_type: TypeName = None) -> Rows:
         """The global ID of each node of a type, in input order."""
+        self.check_whole("going from input or original IDs to global IDs")
         type_id, totals = self.node_schema.id_of(node_type), self.node_schema.counts.sum(axis=0)
         start = int(totals[:type_id].sum())
         return self._array(layout.GLOBAL_NODE_IDS, ()).cut(start, start + int(totals[type_id]))

@@ -58,7 +58,8 @@ def test_three_machines_and_s3_give_the_result_of_one(graphs, clean, tmp_path):
             folder.rmdir()  # the server goes on listing emptied folders for a while
     expected = arrays(clean["multilevel"].folder)
     assert arrays(tmp_path / "bucket" / "out") == expected and not (tmp_path / "bucket" / "scratch").exists()
-    assert arrays(tmp_path / "fetched") == {n: d for n, d in expected.items() if n.startswith(("part-2/", "zarr"))}
+    fetched = {n: d for n, d in expected.items() if not n.startswith(("part-0/", "part-1/", "global_node_ids/"))}
+    assert arrays(tmp_path / "fetched") == {**fetched, "fetched": b""}
     services.succeeds([*services.HALOCUT, "export", clean["multilevel"].folder, tmp_path / "dgl", "--to", "dgl"])
     exports = [{n: d for n, d in tree(f).items() if n[0] != "."} for f in (tmp_path / "dgl", tmp_path / "bucket/dgl")]
     assert exports[0] == exports[1] and exports[0]
