@@ -49,6 +49,7 @@ def verify(store: PathLike | Store, input: Any = None, **options: Any) -> Verifi
     if input is None and reading != InputOptions():
         raise InputError("Options that say how to read the input were given without it. Add --input INPUT.")
     opened = Store.open(store.location if isinstance(store, Store) else store)
+    opened.check_whole("verification")
     with connect(resources) as engine:
         findings = _check(engine, resources, opened, input, reading)
     if findings.problems or findings.differences:

@@ -80,13 +80,17 @@ class Case:
     targets: tuple[Target, ...] = ()
     cluster_workers: int = 0
     first_run: bool = False  # with no kernel compiled yet
-    predict: bool = False
     with_cut: bool = False
     on_request: bool = False  # a peer that runs only with --peers all
 
     @property
     def is_peer(self) -> bool:
         return self.command.startswith("dgl-")
+
+    @property
+    def predict(self) -> bool:
+        """Whether ``--dry-run`` predicts this case's peak. On a cluster it predicts that of one worker."""
+        return self.command.startswith("halocut partition") and not self.cluster_workers
 
     def all_targets(self) -> list[Target]:
         targets = list(self.targets)

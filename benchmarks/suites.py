@@ -77,13 +77,13 @@ def headline() -> Suite:
 
 def scale() -> Suite:
     def verified(name: str, workload: Workload, command: str, memory_gib: int, **settings: Any) -> list[Case]:
-        case = Case(name, workload, command, memory_gib, predict=True, **settings)
+        case = Case(name, workload, command, memory_gib, **settings)
         return [case, Case(f"{name}-verify", workload, VERIFY, memory_gib, store=case)]
 
-    given = Case("base-given", PRODUCTS, GIVEN, 1, predict=True)
-    whole = Case("base-whole", PRODUCTS, WHOLE, 2, predict=True, with_cut=True)
+    given = Case("base-given", PRODUCTS, GIVEN, 1)
+    whole = Case("base-whole", PRODUCTS, WHOLE, 2, with_cut=True)
     # The billion edges come without features, so they are held against this too.
-    bare = Case("base-bare", without_features(PRODUCTS), GIVEN, 1, predict=True)
+    bare = Case("base-bare", without_features(PRODUCTS), GIVEN, 1)
     billion = PRODUCTS.but("1G edges, 40M nodes", nodes=40_000_000, edges=10**9, feature_width=0, files=64)
     hub = PRODUCTS.but("64M edges, half into one node, 2 parts", parts=2, hub_share=0.5, feature_width=0)
     isolated = PRODUCTS.but("200M nodes, 1,000 edges", nodes=200_000_000, edges=1000, feature_width=0)

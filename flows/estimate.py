@@ -9,6 +9,8 @@ from .partition import Job
 from .stages import Stage
 from .structure import IDS_PER_EDGE, IDS_PER_KEPT_EDGE, check_halo_fits, halo_bytes, is_deep
 
+HELD_PER_STAGED_BYTE = 2
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -57,13 +59,15 @@ def estimate(job: Job, budget: Budget) -> Estimate:
     stages = []
     if outline.ingest_bytes:
         staged = {"scratch_bytes": outline.staged_bytes, "kept_bytes": outline.staged_bytes}
-        stages.append(stage("ingest", outline.ingest_bytes, 8, table_bytes=budget.table_bytes, **staged))
+        # Dictionaries of raw IDs grow with the input, until they fill a task.
+        task_bytes = min(budget.task_bytes, HELD_PER_STAGED_BYTE * max(outline.ingest_bytes, outline.staged_bytes))
+        stages.append(Stage("read input", stage("", outline.ingest_bytes, 8).tasks, task_bytes, **staged))
     stages += job.method.stages(outline, budget)
     if options.sort_edges_by:
         moved = routed + edge_bytes
         stages.append(stage("sort", moved + 8 * edges, 4, scratch_bytes=2 * moved + 8 * edges, kept_bytes=moved))
     stages += [
-        stage("number", nodes, BYTES_PER_NODE, outline.node_types),
+        stage("number nodes", nodes, BYTES_PER_NODE, outline.node_types),
         stage("route", edges, per_edge, outline.edge_types, table_bytes=table, scratch_bytes=routed),
         stage("halo", edges, per_edge, min(parts, TASKS_PER_STAGE), table_bytes=bitmaps, scratch_bytes=routed),
         stage("build", max(nodes, edges), per_edge, table_bytes=bitmaps, scratch_bytes=routed * (1 + is_deep(options))),

@@ -43,7 +43,7 @@ def test_failures_and_endless_commands_are_errors():
 def test_targets_pass_fail_or_stay_unmeasured():
     peer, absent = Case("peer", SAMPLE, "dgl-pipeline"), Case("absent", SAMPLE, "dgl-metis")
     targets = faster(10, peer), faster(20, peer), time_within(0.05, peer), faster(1, absent)
-    ours = Case("ours", SAMPLE, "halocut", memory_gib=1, predict=True, targets=targets)
+    ours = Case("ours", SAMPLE, "halocut partition", memory_gib=1, targets=targets)
     report = Report("suite", 1)
     for case, seconds in ((peer, 30), (ours, 2)):
         report.figures[case] = Figures(seconds, [seconds], 1, 900 << 20, 0, 0, None, None, 800 << 20, None, False)
