@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from ..storage.errors import RunError
 from ..storage.location import PARTIAL_SUFFIX, Location
 
-OWNER = ".halocut-run"
+HIDDEN = ".halocut-"
+OWNER = f"{HIDDEN}run"
 # A run that was just cancelled needs a moment to let go.
 PATIENCE_SECONDS = 3.0
 
@@ -48,7 +49,7 @@ def claimed(folder: Location, patience: float = PATIENCE_SECONDS) -> Iterator[Cl
     claim = Claim(folder, uuid.uuid4().hex.encode())
     with _locked(folder, patience):
         for name in folder.names() if folder.is_local else ():
-            if name.startswith(OWNER) and name.endswith(PARTIAL_SUFFIX):
+            if name.startswith(HIDDEN) and name.endswith(PARTIAL_SUFFIX):
                 (folder / name).remove()
         (folder / OWNER).write(claim.token)
         try:

@@ -53,9 +53,10 @@ class Output:
         try:
             manifest: Manifest | None = Manifest.read(self.store)
         except (InputError, DamagedError) as error:
-            if names and not is_halocut_folder(self.store):
+            foreign = [] if is_halocut_folder(self.store) else [n for n in names if not self._is_ours(n)]
+            if foreign:
                 raise InputError(
-                    f"{self.store} holds files that are not halocut's, such as {names[0]!r}, and halocut never "
+                    f"{self.store} holds files that are not halocut's, such as {foreign[0]!r}, and halocut never "
                     "deletes those. Give a new or empty folder as the output."
                 ) from None
             if layout.MANIFEST in names and not self.overwrite:
@@ -95,10 +96,11 @@ class Output:
 
     def _can_resume(self, engine: Engine, name: str) -> bool:
         # Records of finished tasks are worth nothing without the arrays that those tasks wrote, and the reverse.
-        if (self.store / name / METADATA).exists() and resumable_budget(engine, self.scratch / name):
+        budget = resumable_budget(engine, self.scratch / name)
+        if budget and (self.store / name / METADATA).exists():
             log.info("Continuing the unfinished run in %s.", self.store)
             return True
-        if (self.scratch / name).names():
+        if not budget and (self.scratch / name).names():
             log.warning("Starting over: the unfinished run had more memory per task, or another halocut version.")
         return False
 
@@ -188,6 +190,11 @@ class Output:
         if (alone and OWNER in names) or (self.scratch / current.generation).names():
             with suppress(OSError, OtherRunError), claimed(self.store, patience=0) as claim:
                 self.sweep(claim)
+
+    def _is_ours(self, name: str) -> bool:
+        """These outlast the folder's mark if deleting is cut short, and on servers that list emptied folders."""
+        inside = (self.store / name).names() if name == layout.SCRATCH and (self.store / name).is_folder() else [name]
+        return len(_generations(inside)) == len(inside)
 
     def _published_generation(self) -> str | None:
         try:

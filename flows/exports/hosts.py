@@ -10,7 +10,6 @@ from dataclasses import replace
 from ...storage.errors import InputError
 from ...storage.location import Location
 from ..resources import Resources
-from ..ssh import ssh_cluster
 from .dispatch_options import HostOptions
 
 log = logging.getLogger(__name__)
@@ -54,5 +53,7 @@ def on_hosts(options: HostOptions, resources: Resources) -> Iterator[Resources]:
         return
     if resources.scheduler or resources.client or resources.workers:
         raise InputError("--ip-config starts a cluster on other machines. Leave out --scheduler and --workers.")
+    from ..ssh import ssh_cluster
+
     with ssh_cluster(hosts, options.ssh_port, options.python_path) as client:
         yield replace(resources, client=client)

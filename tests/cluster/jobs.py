@@ -2,12 +2,15 @@
 
 import json
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from unittest.mock import patch
+from zipfile import ZipFile
 
 from halocut.cli import main
 from halocut.flows import budget
 from halocut.flows.progress import Progress
+from halocut.storage.exports.destination import RECORD
 
 
 def halocut_command(*words):
@@ -26,6 +29,16 @@ def arrays(store):
     generation = json.loads((Path(store) / "manifest.json").read_text())["generation"]
     assert {path.name for path in Path(store).iterdir()} == {"manifest.json", "zarr.json", generation}
     return tree(Path(store) / generation)
+
+
+def exported(files):
+    """What readers see in an export. An archive that was streamed to a URL has other headers than one on a disk."""
+
+    def members(data):
+        with ZipFile(BytesIO(data)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+
+    return {n: members(data) if n.endswith(".pt") else data for n, data in files.items() if n != RECORD}
 
 
 @contextmanager

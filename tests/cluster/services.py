@@ -17,7 +17,7 @@ REPOSITORY = Path(__file__).parents[2]
 HALOCUT = [sys.executable, "-m", "halocut"]
 DASK = [sys.executable, "-m", "dask"]
 NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-ACCESS_KEY, SECRET_KEY = "halocut-test-key", "halocut-test-secret"
+ACCESS_KEY, USER_KEY, SECRET_KEY = "halocut-test-key", "halocut-test-user", "halocut-test-secret"
 S3_PORTS = ("master.port", "volume.port", "filer.port", "s3.port")
 
 
@@ -124,9 +124,11 @@ def s3_server(folder, address="127.0.0.1", on_host=()):
     weed = program("weed")
     module("s3fs")
     folder.mkdir()
-    credentials = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
-    identity = {"name": "tests", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    identities = [
+        {"name": key, "credentials": [{"accessKey": key, "secretKey": SECRET_KEY}], "actions": actions}
+        for key, actions in ((ACCESS_KEY, ["Admin"]), (USER_KEY, ["Read", "Write", "List"]))
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     ports = dict(zip([*S3_PORTS, *(f"{name}.grpc" for name in S3_PORTS)], free_ports(8), strict=True))
     flags = {
         **ports,

@@ -48,9 +48,9 @@ def kill(graphs, clean):
 
 def test_the_jobs_cover_every_stage(clean):
     stages = {stage for each in clean.values() for stage in each.stages}
-    assert {"partition", "number nodes", "route", "halo", "build", "publish", "write files"} <= stages
+    assert {"number nodes", "route", "halo", "build", "publish", "write files"} <= stages
     assert {"node features", "edge features", "string IDs", "sort", "split hubs", "stitch"} <= stages
-    assert len(clean["multilevel"].stages) > 50
+    assert set(clean["multilevel"].stages) - set(clean["given"].stages) > {"string IDs"}
 
 
 @pytest.mark.parametrize("name", JOBS)

@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 
 from tests.cluster import services
-from tests.cluster.jobs import arrays, tree
+from tests.cluster.jobs import arrays, exported, halocut_command, tree
 
 WORKERS = ["worker1", "worker2", "worker3"]
 COPY = "import s3fs, sys; getattr(s3fs.S3FileSystem(), sys.argv[1])(*sys.argv[2:], recursive=True)"
@@ -60,6 +60,5 @@ def test_three_machines_and_s3_give_the_result_of_one(graphs, clean, tmp_path):
     assert arrays(tmp_path / "bucket" / "out") == expected and not (tmp_path / "bucket" / "scratch").exists()
     fetched = {n: d for n, d in expected.items() if not n.startswith(("part-0/", "part-1/", "global_node_ids/"))}
     assert arrays(tmp_path / "fetched") == {**fetched, "fetched": b""}
-    services.succeeds([*services.HALOCUT, "export", clean["multilevel"].folder, tmp_path / "dgl", "--to", "dgl"])
-    exports = [{n: d for n, d in tree(f).items() if n[0] != "."} for f in (tmp_path / "dgl", tmp_path / "bucket/dgl")]
-    assert exports[0] == exports[1] and exports[0]
+    assert halocut_command("export", clean["multilevel"].folder, tmp_path / "dgl", "--to", "dgl") == 0
+    assert exported(tree(tmp_path / "bucket" / "dgl")) == exported(tree(tmp_path / "dgl"))

@@ -13,7 +13,7 @@ from halocut.storage.location import Location, redact
 from halocut.storage.manifest import Manifest
 from tests import reference
 from tests.cluster import services, unreliable
-from tests.cluster.jobs import arrays, halocut_command, tree
+from tests.cluster.jobs import arrays, exported, halocut_command, tree
 from tests.cluster.stops import interrupted_at, on_reaching, stages_of
 
 PASSWORD, SIGNATURE = "pass-word-1234", "signed-5678"
@@ -21,7 +21,8 @@ PASSWORD, SIGNATURE = "pass-word-1234", "signed-5678"
 
 def objects(s3, url):
     prefix = url.removeprefix("s3://")
-    return {name[len(prefix) + 1 :]: s3.cat_file(name) for name in s3.find(prefix)}
+    # For an emptied folder, which the server goes on listing for a while, `find` gives the folder itself.
+    return {name[len(prefix) + 1 :]: s3.cat_file(name) for name in s3.find(prefix) if name != prefix}
 
 
 def upload(s3, folder, url):
@@ -45,15 +46,13 @@ def test_everything_at_urls(s3, url, graphs, clean, tmp_path):
     graph = halocut.partition(source, f"{url}/out", assignment=f"{source}/assignment", **options)
     halocut.verify(f"{url}/out", source, progress=False)
     halocut.export(f"{url}/out", f"{url}/export", "dgl", **options)
-    assert not s3.find(f"{url}/scratch")
+    assert not objects(s3, f"{url}/scratch")
     assert stages_of(source=source, out=f"{url}/out", assignment=f"{source}/assignment", **options) == []
 
     generation, stored = graph.manifest.generation, objects(s3, f"{url}/out")
     assert not any(b"s3:" in stored.pop(name) for name in ("manifest.json", "zarr.json"))
     assert stored == {f"{generation}/{name}": data for name, data in arrays(graphs / "store").items()}
-    exported = objects(s3, f"{url}/export")
-    assert exported.keys() == clean["export"].files.keys()
-    assert all(exported[name] == clean["export"].files[name] for name in exported if name[0] != ".")
+    assert exported(objects(s3, f"{url}/export")) == exported(clean["export"].files)
     assert np.array_equal(halocut.fetch(f"{url}/out", tmp_path / "one", 1).part(1).indices, graph.part(1).indices)
 
 
@@ -135,7 +134,7 @@ def test_failed_requests_are_repeated(use_s3, s3_endpoint, url, graphs, toy, cle
         halocut.export(f"{url}/out", f"{url}/export", "dgl", progress=False)
         assert reference.contents(halocut.open(f"{url}/out")) == reference.partition(toy)
     assert min(faults.made[kind] for kind in unreliable.FAULTS) > 3
-    assert all(data == clean["export"].files[n] for n, data in objects(direct, f"{url}/export").items() if n[0] != ".")
+    assert exported(objects(direct, f"{url}/export")) == exported(clean["export"].files)
 
 
 def test_an_outage_is_one_message_and_a_rerun_continues(use_s3, s3_endpoint, job, toy, no_pauses, capsys):
@@ -153,6 +152,7 @@ def test_an_outage_is_one_message_and_a_rerun_continues(use_s3, s3_endpoint, job
 
 def test_a_wrong_key_or_bucket_is_one_message(use_s3, job, capsys):
     words = "partition", job["source"], "--assignment", job["assignment"], "--no-progress"
+    use_s3(AWS_ACCESS_KEY_ID=services.USER_KEY)  # for an administrator, the server makes a bucket on demand
     assert halocut_command(*words, "s3://no-such-bucket/out") != 0
     assert halocut_command(*words, f"s3://key:{PASSWORD}/x@bucket/out") != 0
     use_s3(AWS_SECRET_ACCESS_KEY=PASSWORD)

@@ -52,6 +52,13 @@ def test_a_moved_output_continues(own, graphs, tmp_path):
     assert arrays(own["out"]) == arrays(graphs / "store")
 
 
+def test_an_output_that_was_half_deleted_blocks_nothing(own, graphs):
+    interrupted_at("build", **own)
+    (own["out"] / "zarr.json").unlink()
+    halocut.partition(**own)
+    assert arrays(own["out"]) == arrays(graphs / "store")
+
+
 def test_the_default_budget_may_shrink_between_runs(own, monkeypatch):
     monkeypatch.setattr(engines, "_available_memory", lambda: 16 << 30)
     interrupted_at("build", **own)

@@ -42,14 +42,18 @@ def idle_scheduler(tmp_path_factory):
 @pytest.fixture
 def join(idle_scheduler, tmp_path):
     """Starts a worker of `idle_scheduler` in a folder of its own, and waits until it has joined."""
+
+    def running_workers(dask_scheduler):
+        return [worker.name for worker in dask_scheduler.running]
+
     with ExitStack() as stack:
 
         def start(name, before=(), env=None, **limits):
-            home, count = tmp_path / f"home-{name}", len(idle_scheduler.nthreads())
+            home = tmp_path / f"home-{name}"
             home.mkdir()
             words = [*before, *services.worker_command(idle_scheduler.scheduler.address, name, **limits)]
             process = stack.enter_context(services.started(words, env, cwd=home, stderr=subprocess.DEVNULL))
-            idle_scheduler.wait_for_workers(count + 1, timeout=60)
+            services.eventually(lambda: name in idle_scheduler.run_on_scheduler(running_workers))
             return process
 
         yield start
