@@ -19,7 +19,10 @@ def partition_with_dgl(source, out):
 
 
 def accuracy(config, graphbolt=False):
-    """On the nodes that it was not trained on, averaged over a few seeds."""
+    """On the nodes that it was not trained on, averaged over a few seeds.
+
+    There is no dropout, whose draws would follow the order of the nodes, so runs differ by their sampling alone.
+    """
     with served(config, graphbolt) as remote:
         everyone = torch.arange(remote.num_nodes())
         training, labels = remote.ndata["train_mask"][everyone].bool(), remote.ndata["label"][everyone]
@@ -27,7 +30,7 @@ def accuracy(config, graphbolt=False):
         for seed in range(SEEDS):
             torch.manual_seed(seed)
             widths = (remote.ndata["feat"].shape[1], HIDDEN, int(labels.max()) + 1)
-            layers = torch.nn.ModuleList(SAGEConv(*widths[i : i + 2], "mean", feat_drop=0.3) for i in (0, 1))
+            layers = torch.nn.ModuleList(SAGEConv(*widths[i : i + 2], "gcn") for i in (0, 1))
             optimizer = torch.optim.Adam(layers.parameters(), lr=0.01, weight_decay=5e-4)
             for _ in range(EPOCHS):
                 optimizer.zero_grad()
@@ -35,7 +38,7 @@ def accuracy(config, graphbolt=False):
                 functional.cross_entropy(outputs, labels[training]).backward()
                 optimizer.step()
             with torch.no_grad():
-                outputs = predict(layers.eval(), remote, everyone[~training], -1, graphbolt)
+                outputs = predict(layers, remote, everyone[~training], -1, graphbolt)
             scores.append(float((outputs.argmax(1) == labels[~training]).float().mean()))
         return sum(scores) / len(scores)
 
