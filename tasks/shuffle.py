@@ -57,6 +57,13 @@ class Buckets:
         find_buckets(records, self.firsts, guide, shift, found, counts)
         return found, counts
 
+    def group(self, records: Array) -> tuple[Array, NDArray[np.int64]]:
+        """A copy of `records` in the stable order of their buckets; where each bucket starts, and then the total."""
+        found, counts = self.find(records)
+        offsets, ordered = np.concatenate([[0], np.cumsum(counts)]), np.empty_like(records)
+        scatter(records, found, offsets[:-1].copy(), ordered)
+        return ordered, offsets
+
 
 @dataclass(frozen=True)
 class SortedRun:
@@ -81,10 +88,7 @@ def _word_sums(records: Array, offsets: Array) -> NDArray[np.uint32]:
 
 def write_run(location: Location, records: Array, buckets: Buckets, group: int = 0) -> SortedRun:
     """Store `records` sorted by bucket. This needs their size again, and 4 bytes for each."""
-    found, counts = buckets.find(records)
-    offsets = np.concatenate([[0], np.cumsum(counts)])
-    ordered = np.empty_like(records)
-    scatter(records, found, offsets[:-1].copy(), ordered)
+    ordered, offsets = buckets.group(records)
     chunk = location / write_whole(location, ordered).chunk_name(0)
     narrow_offsets = offsets.astype(index_dtype(len(records)))
     return SortedRun(chunk, records.dtype.name, records.shape[1], group, narrow_offsets, _word_sums(ordered, offsets))

@@ -14,7 +14,7 @@ from ..storage.scratch import Saved, save
 from ..storage.writer import RangeWriter, Receipt, range_writer
 from .bitmaps import Bitmap
 from .shuffle import Block, Buckets
-from .structure_kernels import count_degrees, gather_edges, group_by_type, select_remote_sources
+from .structure_kernels import count_degrees, count_types, gather, gather_edges, group_by_type, select_remote_sources
 
 DEGREE_BINS = 48
 
@@ -87,9 +87,8 @@ def find_remote_sources(block: Block, parts: Parts, location: Location) -> tuple
     records, within = block.read(), list(parts.within(block))
     by_part = [records]
     if len(within) > 1:
-        order, starts = block.sort(records)
-        records = np.take(records, order, axis=0)
-        by_part = [records[starts[low] : starts[high]] for _, low, high in within]
+        records, offsets = Buckets(np.array([low for _, low, _ in within]) + block.low, block.high).group(records)
+        by_part = np.split(records, offsets[1:-1])
     sets, cut_edges = {}, [np.empty((0, 3), np.int64)]
     for (part, _, _), edges in zip(within, by_part, strict=True):
         remote = np.empty(len(edges), edges.dtype)
@@ -149,7 +148,10 @@ def build_block(
     order, starts = block.sort(records)
     sources, input_ids = np.empty((2, len(order)), records.dtype)
     gather_edges(records, order, sources, input_ids)
-    types = block.groups()[order].astype(np.uint16) if parts.edge_types > 1 else None
+    types = None
+    if parts.edge_types > 1:
+        types = np.empty(len(order), np.uint16)
+        gather(block.groups().astype(np.uint16, copy=False), order, types)
     del records, order
     kept = np.zeros((len(sources) * keep_edges, 4), sources.dtype)
     in_degrees = []
@@ -211,7 +213,8 @@ class _PartWriter:
         if types is None:
             self._write(layout.INPUT_EDGE_IDS, input_ids.dtype, self.first_slot, input_ids)
             return Rows.arange(self.first_slot, self.first_slot + len(input_ids))
-        counts = np.bincount(types, minlength=self.parts.edge_types)
+        counts = np.zeros(self.parts.edge_types, np.int64)
+        count_types(types, counts)
         places = np.cumsum(counts) - counts
         shifts = first_ranks - places
         ranks, grouped = np.empty((2, len(types)), input_ids.dtype)

@@ -24,6 +24,19 @@ def gather_edges(records: Array, order: Array, sources: Array, input_ids: Array)
 
 
 @kernel
+def gather(values: Array, order: Array, out: Array) -> None:
+    """``np.take`` and ``np.bincount`` would first widen every index to 64 bits."""
+    for slot in range(len(order)):
+        out[slot] = values[order[slot]]
+
+
+@kernel
+def count_types(types: Array, counts: Array) -> None:
+    for slot in range(len(types)):
+        counts[types[slot]] += 1
+
+
+@kernel
 def group_by_type(types: Array, input_ids: Array, cursors: Array, shifts: Array, ranks: Array, grouped: Array) -> None:
     """Move each slot's input ID to its type's cursor in `grouped`, and give the slot that place plus its shift."""
     for slot in range(len(types)):
