@@ -13,6 +13,7 @@ from ..storage.errors import RunError
 from ..storage.location import Location
 from ..tasks.calls import stop_run
 from .access import probed
+from .allocator import return_freed_memory
 from .budget import MIB
 from .connection import client_of
 from .engines import DaskGraph, Key
@@ -53,6 +54,7 @@ class Cluster:
                 raise
             finally:
                 self._finished = []
+                self.on_every_worker(return_freed_memory)
 
     def compute(self, graph: DaskGraph, task_done: Callable[[], None]) -> list[Any]:
         unsent, results = deque(graph), {}

@@ -14,6 +14,7 @@ from distributed import get_worker
 
 from ..storage.errors import InputError, RunError
 from .access import Access
+from .allocator import reuse_freed_memory
 from .budget import MIB, Budget, format_size, least_memory, parse_size
 from .failures import CONTINUE
 from .parcels import deliver, parcel
@@ -142,6 +143,7 @@ class Admission:
             if fault := self._fault(worker.memory_manager.memory_limit):
                 raise RunError(f"{_title(worker.address, worker.name)} {fault}")
             _admitted.add((worker.address, self.run))
+        reuse_freed_memory()
         return task()
 
     def _fault(self, memory_limit: int | None) -> str | None:
