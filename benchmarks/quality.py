@@ -48,8 +48,7 @@ class Score:
 
 
 def _fill(owners: Integers, parts: int) -> float:
-    mean = len(owners) / parts
-    return float(np.bincount(owners).max() / max(mean * (1 + IMBALANCE), np.ceil(mean)))
+    return float(np.bincount(owners).max() / np.ceil(len(owners) / parts * (1 + IMBALANCE)))
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,8 @@ def score_graph(graph: Graph, parts: int, names: Sequence[str], seed: int, work:
         if name in names or any(SETTINGS[other].against == name for other in names):
             own, peer = scores.setdefault(name, run_halocut(graph, parts, name, seed, work)), scores[setting.against]
             halo, cut = (f"{a:,} ({a / max(b, 1):.2f}x)" for a, b in ((own.halo, peer.halo), (own.cut, peer.cut)))
-            held = " / ".join("yes" if each.is_balanced(setting.by_edges) else "no" for each in (own, peer))
+            fills = (max(each.nodes, each.edges * setting.by_edges) for each in (own, peer))
+            held = " / ".join("yes" if fill <= 1 else f"{fill - 1:.2%} over" for fill in fills)
             print(_row(graph.name, parts, name, halo, cut, held, f"{own.seconds:.2f} / {peer.seconds:.2f}"), flush=True)
     return scores
 
@@ -180,7 +180,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _table("Graph", "Parts", "Setting", "HALO", "Cut", "Balanced, own / other", "Seconds, own / other")
             for graph in (load(name, wanted.data, wanted.work) for name in names):
                 for parts in wanted.parts:
-                    scores[f"{graph.name}/{parts}"] = score_graph(graph, parts, wanted.settings, wanted.seed, wanted.work)
+                    scores[f"{graph.name}/{parts}"] = score_graph(
+                        graph, parts, wanted.settings, wanted.seed, wanted.work
+                    )
             met &= summarise(scores, wanted.settings, judged=names == [*TARGETED] and wanted.parts == [8, 32])
     return int(not met)
 

@@ -12,11 +12,14 @@ from ...tasks.multilevel.moves import Rules
 from ..run import Run
 from .multilevel_levels import BlockedLevel, joined
 
+# A level is measured again once moves have involved more edges than this share of its cut.
+STALE = 0.01
 
-def weigh(run: Run, level: BlockedLevel, parts: Rows, shape: tuple[int, ...]) -> Array:
+
+def weigh(run: Run, level: BlockedLevel, parts: Rows, shape: tuple[int, ...], capped_by: Goal | None = None) -> Array:
     """The sum of each quantity in each part."""
     totals = np.zeros(shape)
-    jobs = [(block.loads, parts.cut(block.first, block.span.stop), shape) for block in level.blocks]
+    jobs = [(block.loads, parts.cut(block.first, block.span.stop), shape, capped_by) for block in level.blocks]
     for each in run.map("weigh", refinement.weigh, jobs, level.task_bytes):
         each.add_to(totals)
     return totals
@@ -31,9 +34,10 @@ class PartitionedLevel:
         table = run.table(coarse_parts)
         jobs = [(self.folder / str(b.first), clusters.cut(b.first, b.span.stop), table) for b in level.blocks]
         self.pieces = run.map("refine", refinement.project, jobs, level.task_bytes)
-        self.totals = weigh(run, level, self.parts, goal.means.shape)
+        self.totals = weigh(run, level, self.parts, goal.means.shape, goal)
         self.counts_folder = self.folder / "no-counts"
         self.known: Cost | None = None
+        self.moved_since = 0.0
         self.halo: Any = None
 
     @property
@@ -47,10 +51,11 @@ class PartitionedLevel:
         self.run.free(self.counts_folder)
 
     def cost(self) -> Cost:
-        """Measure the partition if it has changed, and with it prepare what moves need to price the HALO."""
+        """Measure the partition if it has changed much, and with it prepare what moves need to price the HALO."""
         if self.known is not None:
             return self.known
         run, level, goal = self.run, self.level, self.goal
+        self.moved_since = 0.0
         run.release_tables()
         run.free(self.counts_folder)
         self.counts_folder = self.folder / f"counts-{self.steps}"
@@ -88,5 +93,7 @@ class PartitionedLevel:
                 moved += weight
             if careful and not self.goal.excess(self.totals).any():
                 break
-        self.known = None
+        self.moved_since += moved
+        if self.moved_since > STALE * self.cost().cut:
+            self.known = None
         return moved

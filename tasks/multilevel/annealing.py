@@ -28,7 +28,8 @@ FROZEN = 0.02
 REPAIR_SWEEPS, REPAIR_GROWTH, REPAIR_KNEE, PATIENCE = 32, 4.0, 0.01, 4
 HIGHEST_STIFFNESS = 1e15
 KICK = 0.05
-COARSE_SLACK = 0.01
+GENTLE_LEADS, FINAL_LEAD = (4.0, 12.0, 36.0, 100.0, 300.0), 1e9
+COARSE_SLACK = 0.001
 FINE_HEAT, COARSE_HEAT = 0.35, 0.1
 # A level gets as many sweeps as visit this many entries, within these bounds.
 EFFORT, FEWEST_SWEEPS, MOST_SWEEPS = 200_000_000, 4, 32
@@ -140,13 +141,21 @@ class Annealer:
             self._sweep(upper, stiffness, knee=REPAIR_KNEE, careful=stalls >= PATIENCE)
             excess = goal.excess(level.totals, self.lower)
             stalls, least = (stalls + 1, least) if excess.sum() > 0.9 * least else (0, excess.sum())
-        # If not everything can hold, counts of nodes, which always can, get the last word over edges.
-        counted = goal.kinds != LUMPY
-        for _ in range(0 if schedule.slack or goal.pinned else patience):
-            if not goal.excess(level.totals, self.lower)[:, counted].any():
+        if not (schedule.slack or goal.pinned):
+            self._even_counts(stiffness, patience)
+
+    def _even_counts(self, stiffness: float, patience: int) -> None:
+        """If not everything can hold, counts of nodes, which always can, get the last word over edges.
+
+        They get it by degrees, so that a part with too many edges takes the nodes that bring the fewest.
+        """
+        goal, counted = self.goal, self.goal.kinds != LUMPY
+        self.prices = np.zeros_like(self.prices)
+        for lead in (*GENTLE_LEADS, *[FINAL_LEAD] * patience):
+            if not goal.excess(self.level.totals, self.lower)[:, counted].any():
                 break
-            self.prices = np.zeros_like(self.prices)
-            self._sweep(goal.upper, stiffness * np.where(counted, 1e9, 1.0), knee=REPAIR_KNEE, careful=True)
+            leads = np.where(counted, lead, 1.0)
+            self._sweep(goal.upper, stiffness * leads, knee=REPAIR_KNEE, careful=lead == FINAL_LEAD)
 
     def _sweep(
         self,

@@ -79,6 +79,19 @@ class Goal:
         # A node without loads still takes room, or clusters of such nodes would grow without end.
         return np.asarray(np.maximum(largest * (loads.lengths > 0) * WEIGHT(CLUSTERS_PER_PART), WEIGHT(1e-9)))
 
+    def capped(self, loads: Lists, parts: Array) -> Lists:
+        """`loads`, with a hub that outweighs its part counted as just filling it.
+
+        A bound that cannot hold would get the highest price, and that would make all the other bounds rigid too.
+        """
+        least = np.where(self.kinds == LUMPY, self.upper.min(axis=0), np.inf)
+        if loads.weights.max(initial=0) <= least.min():
+            return loads
+        heavy, weights = np.flatnonzero(loads.weights > least[loads.ids]), loads.weights.copy()
+        holders = parts[np.searchsorted(loads.stops, heavy, side="right")]
+        weights[heavy] = np.minimum(weights[heavy], self.upper[holders, loads.ids[heavy]])
+        return loads._replace(weights=weights)
+
     def excess(self, totals: Array, lower: Array | None = None) -> Array:
         """How far each load is outside its bounds, in parts."""
         lower = self.lower if lower is None else lower

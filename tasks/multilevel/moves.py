@@ -61,11 +61,12 @@ def cut_weight(edges: Lists, first: int, parts: Array) -> float:
 
 @kernel
 def _count_pins(pins: Lists, weights: Array, parts: Array, columns: Array, counts: Array) -> float:
-    halo = 0.0
+    halo, last = 0.0, len(pins.ids) - 1
     for net in range(len(pins.starts)):
         touched = 0
-        for at in range(pins.starts[net], pins.stops[net]):
-            column = columns[parts[pins.ids[at]]]
+        for at in range(np.int64(pins.starts[net]), np.int64(pins.stops[net])):
+            prefetch(parts, pins.ids[np.uint64(min(at + AHEAD, last))])
+            column = columns[parts[pins.ids[np.uint64(at)]]]
             count = counts[net, column]
             touched += count == 0
             counts[net, column] = count + (count < SATURATED)

@@ -31,8 +31,9 @@ class Totals:
         totals.reshape(-1)[self.cells] += self.amounts
 
 
-def weigh(loads: SavedLists, parts: Rows, shape: tuple[int, ...]) -> Totals:
-    return Totals.of(total_loads(loads.load(), np.asarray(parts), shape))
+def weigh(saved: SavedLists, parts: Rows, shape: tuple[int, ...], capped_by: Goal | None) -> Totals:
+    loads, known = saved.load(), np.asarray(parts)
+    return Totals.of(total_loads(loads if capped_by is None else capped_by.capped(loads, known), known, shape))
 
 
 def project(location: Location, clusters: Rows, coarse_parts: Table) -> Saved:
@@ -87,6 +88,6 @@ def sweep_block(
         table = halo[0].load()
         nets, counts = graph.memberships(), PinCounts(table, table[block.span].copy(), block.first, halo[1])
     movable = movable_nodes(NO_PARTS if homes is None else np.asarray(homes, PART), goal)
-    after = totals.copy()
-    moved = sweep(graph.edges, nets, graph.loads, block.first, known, own, movable, counts, after, rules, NOISE)
+    after, loads = totals.copy(), goal.capped(graph.loads, own)
+    moved = sweep(graph.edges, nets, loads, block.first, known, own, movable, counts, after, rules, NOISE)
     return save(location, own), Totals.of((after - totals) / rules.sharers), moved

@@ -51,7 +51,8 @@ class WholeLevel:
 
     def refine(self, parts: Array, prices: Array, schedule: Schedule, trial: int = 0) -> None:
         """Improve `parts` and `prices` in place."""
-        self.parts, self.totals, self.sweeps = parts, total_loads(self.graph.loads, parts, self.goal.means.shape), 0
+        self.parts, self.loads, self.sweeps = parts, self.goal.capped(self.graph.loads, parts), 0
+        self.totals = total_loads(self.loads, parts, self.goal.means.shape)
         self.known: Cost | None = None
         weights = self.graph.edges.weights
         edge_weight = float(weights.mean(dtype=float)) if len(weights) else 1.0
@@ -74,7 +75,7 @@ class WholeLevel:
         self.sweeps += 1
         if self.sweeps % SWEEPS_PER_COUNT == 0:
             self.known = None
-        lists = self.graph.edges, self.memberships, self.graph.loads
+        lists = self.graph.edges, self.memberships, self.loads
         return sweep(*lists, 0, self.parts, self.parts, self.movable, self.counts, self.totals, rules, NOISE)
 
     def rank(self, slack: float) -> tuple[float, float]:
