@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ...storage.errors import InputError
 from ...storage.inputs.keys import joined_keys
 from ...storage.inputs.model import EdgeTable, RawEdges, RawNodes, RawSource, check_names, presence_name
 from ...storage.inputs.raw import ids_by_type, selections_of
@@ -49,6 +50,11 @@ def _by_type(
     types: Sequence[str],
     staged: Mapping[Selection, Staged],
 ) -> list[_Edges]:
+    if split is None and edges.first_row and edges.first_row[1] == len(staged[table.sources].rows) - 1:
+        raise InputError(
+            f"{table.sources.files} starts with {edges.first_row[0]} and {edges.first_row[1]}, which may be an edge or "
+            "the numbers of nodes and edges. Say which, with --header no for an edge or --header yes for counts."
+        )
     features = features_of(table.features, staged)
     ends = [staged[table.sources], staged[table.destinations]]
     columns = [*(each.rows for each in (*ends, *features)), *([staged[table.times].rows] if table.times else [])]

@@ -66,11 +66,17 @@ def place_rows(run: Run, places: Rows, count: int, columns: Sequence[Rows]) -> t
     jobs = [(block, packing, fills, folder / n) for n, block in enumerate(blocks) if not block.continues]
     results = run.map("join rows", tasks.place_block, jobs)
     run.free(runs)
-    if columns and (repeats := [row for _, row in results if row is not None]):
+    repeats = [row for _, row, _ in results if row is not None]
+    if repeats and not columns and sum(keys for _, _, keys in results) <= 2 < len(places) >= count - 2:
+        raise InputError(
+            f"{places.locate(min(repeats))}: the mask repeats one or two values, as flags for every node would. "
+            "List the IDs of the nodes that are in it."
+        )
+    if repeats and columns:
         raise InputError(
             f"{places.locate(min(repeats))}: the node ID is that of an earlier row. Give each node one row."
         )
-    present, *placed = _like([Rows(bool, (), ()), *columns], [saved for saved, _ in results])
+    present, *placed = _like([Rows(bool, (), ()), *columns], [saved for saved, _, _ in results])
     return present, placed
 
 

@@ -99,7 +99,7 @@ class _Metadata:
         features = []
         for name in self.get(dict, key, type_name, optional=True):
             tables = self.tables(key, type_name, name, numeric=True)
-            parts = [(table, tuple(range(len(table.types)))) for table in tables]
+            parts = [(table, table.filled_columns) for table in tables]
             features.append(FeatureInput(name, select_feature(name, parts, self.options.fill_missing)))
         return tuple(features)
 

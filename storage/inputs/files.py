@@ -20,6 +20,7 @@ CLOSELY_SAMPLED_FILES = 8
 _REMOTE_THREADS = 16
 # What Spark, Hadoop, editors and publishers leave beside the data.
 _SIDE_FILE = re.compile(r"[._].*|.*(\.crc|\.md|~|_\$folder\$)|(readme|licen[cs]e)(\..*)?", re.IGNORECASE)
+_PACKED = re.compile(r"(.*)\.(gz|bz2|zst|lz4)")
 
 
 def resolve(folder: Location, path: str) -> Location:
@@ -57,6 +58,10 @@ def expand(location: Location, depth: int = 0) -> list[Location]:
     if depth > MAX_FOLDER_DEPTH:
         raise InputError(f"{location} lies more than {MAX_FOLDER_DEPTH} folders deep. Name the files with a glob.")
     kept = sorted((each for each in found if not _SIDE_FILE.fullmatch(each.name)), key=_natural)
+    urls = {each.url for each in kept}
+    for each in kept:
+        if (packed := _PACKED.fullmatch(each.url)) and packed[1] in urls:
+            raise InputError(f"{each} lies beside its unpacked copy, so its rows would count twice. Name one of them.")
     files = [file for each in kept for file in expand(each, depth + 1)]
     if not files and not depth and not any(each.name == "_SUCCESS" for each in found):
         raise InputError(f"{location} holds no data files. Check the path.")

@@ -4,8 +4,10 @@ import sys
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_128
 
@@ -101,17 +103,27 @@ def _describe(sample: Any, label: str) -> tuple[Any, ...]:
     return names, tuple(types), tuple(shapes), tuple(sizes)
 
 
+def as_frame(data: Any, is_mask: bool) -> Any:
+    """A mask's sequence of IDs, or a Series of values by ID, as a frame. Anything else stays as it is."""
+    if _is_instance(data, "pandas", "Series") and not is_mask:
+        return data.rename("label" if data.name is None else data.name).rename_axis("id").reset_index()
+    numbers = isinstance(data, list | tuple | range) and all(isinstance(each, Integral) for each in data)
+    if is_mask and (numbers or (hasattr(data, "__array__") and getattr(data, "ndim", 0) == 1)):
+        return pa.table({"id": pa.array(np.asarray(data).tolist(), None if len(data) else pa.int64())})
+    return data
+
+
 def frame_tables(frame: Any) -> list[Tabular]:
-    if _is_instance(frame, "pandas", "Series"):
-        frame = frame.to_frame()
     if not is_frame(frame):
         raise InputError(f"A {type(frame).__name__} cannot be read as a table. Give a path or a data frame.")
     label = "the data frame"
     arrow = isinstance(frame, pa.Table)
-    if not arrow and any(
-        name is not None and name not in frame.columns for name in getattr(frame.index, "names", [frame.index.name])
-    ):
-        frame = frame.reset_index()  # a named index often holds the IDs
+    levels = [] if arrow else getattr(frame.index, "names", [frame.index.name])
+    index: dict[str, Any] = {}
+    if any(name is not None and name not in frame.columns for name in levels):
+        frame, index = frame.reset_index(), {"index": 0}  # a named index often holds the IDs
+    elif levels == [None] and _is_instance(frame, "pandas", "DataFrame"):
+        index = {"hides_index": not np.array_equal(frame.index, np.arange(len(frame)))}
     if _is_instance(frame, "dask.dataframe", "DataFrame"):
         heads = (
             frame.partitions[number].head(SAMPLE_ROWS, npartitions=-1, compute=False).compute()
@@ -120,12 +132,11 @@ def frame_tables(frame: Any) -> list[Tabular]:
         names, types, shapes, sizes = _describe(next((head for head in heads if len(head)), frame._meta), label)
         # What a lazy frame holds is unknown until it is computed, so no earlier result may pass for this one's.
         rows = frame.npartitions * LAZY_PARTITION_ROWS
-        return [LazyFrame(label, None, uuid.uuid4().hex, names, types, rows, False, frame, 0, shapes, sizes)]
+        return [LazyFrame(label, None, uuid.uuid4().hex, names, types, rows, False, frame, 0, shapes, sizes, **index)]
     rows_of = frame if arrow else frame.iloc
     names, types, shapes, sizes = _describe(rows_of[:SAMPLE_ROWS], label)
     tables: list[Tabular] = []
     for start, stop in ranges(len(frame), FRAME_BYTES // max(1, sum(sizes))) or [(0, 0)]:
-        tables.append(
-            FrameTable(label, None, "", names, types, stop - start, True, rows_of[start:stop], start, shapes, sizes)
-        )
+        content = rows_of[start:stop], start, shapes, sizes
+        tables.append(FrameTable(label, None, "", names, types, stop - start, True, *content, **index))
     return tables

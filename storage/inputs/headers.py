@@ -7,15 +7,22 @@ from dataclasses import dataclass
 from ..errors import InputError
 from .values import MISSING
 
-NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
+# Possessive, or a long run of digits would take quadratic time to fail.
+NUMBER = re.compile(r"[+-]?((\d++\.?\d*+|\.\d++)(e[+-]?\d++)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 MAX_TITLE_LINES = 20
+MIN_TELLING_ROWS = 8
 
 _ID = r"(node|vertex|entity)?(int)?(id|idx|index|name)?"
-SOURCE_NAME = re.compile(rf"(src|source|from|head|subject|start|origin){_ID}")
-DESTINATION_NAME = re.compile(rf"(dst|dest|destination|target|tgt|to|tail|object|end){_ID}")
+SOURCE_NAME = re.compile(rf"(src|source|from|head|subject|start|origin|sender){_ID}")
+DESTINATION_NAME = re.compile(rf"(dst|dest|destination|target|tgt|to|tail|object|end|receiver|recipient){_ID}")
 RELATION_NAME = re.compile(r"(rel|relation|predicate|etype|edgetype|relationtype)(id|name)?")
 ID_NAME = re.compile(r"(node|vertex|n)?id|node|vertex")
-_OTHER_NAME = re.compile(r"(node|vertex|id|user|item)(id)?[12ab]?|label|class|name|type|weight|time(stamp)?")
+LABEL_NAME = re.compile(r"(label|class|category|target)(id)?|y|split")
+# What an edge has beside its endpoints.
+ATTRIBUTE_NAME = re.compile(r"edge(id|idx|index)?|eid|weight|rating|time(stamp)?|ts|date(time)?|year|type")
+_OTHER_NAME = re.compile(
+    r"(node|vertex|id|user|item)(id)?[12ab]?|label|class|name|type|weight|time(stamp)?|c(ol(umn)?)?[0-9]"
+)
 _KNOWN_NAMES = (SOURCE_NAME, DESTINATION_NAME, RELATION_NAME, ID_NAME, _OTHER_NAME)
 
 
@@ -42,10 +49,21 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.lower())
 
 
+def first_word(name: str) -> str:
+    """Of a name like from_address or srcIp, in lower case."""
+    return next(iter(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)), "").lower()
+
+
+def ends_in_id(name: str) -> bool:
+    return re.search(r"[_. ](id|Id|ID)$|[a-z]I[dD]$", name) is not None
+
+
+def names_endpoints(row: Sequence[str]) -> bool:
+    return all(any(end.fullmatch(plain(value)) for value in row) for end in (SOURCE_NAME, DESTINATION_NAME))
+
+
 def _is_known(name: str) -> bool:
-    return re.search(r"[_. ](id|Id|ID)$|[a-z]I[dD]$", name) is not None or any(
-        pattern.fullmatch(plain(name)) for pattern in _KNOWN_NAMES
-    )
+    return ends_in_id(name) or any(pattern.fullmatch(plain(name)) for pattern in _KNOWN_NAMES)
 
 
 def _is_number(value: str) -> bool:
@@ -88,16 +106,17 @@ def _is_header(row: list[str], body: list[list[str]], hints: Hints) -> bool | No
     known = [_is_known(value) and not _resembles(value, column) for value, column in zip(row, columns, strict=True)]
     # pandas leaves the name of its index empty.
     names_ids = ID_NAME.fullmatch(plain(row[0])) or (not row[0] and len(row) > 2 and any(columns[0]))
-    names_ends = all(any(end.fullmatch(plain(value)) for value in row) for end in (SOURCE_NAME, DESTINATION_NAME))
     over_numbers = [
         value
         for value, column in zip(row, columns, strict=True)
         if any(map(_is_number, column)) and all(_is_number(each) or each in MISSING for each in column)
     ]
-    if not recurs and (names_ids or names_ends):
+    if not recurs and (names_ids or names_endpoints(row)):
         return True
     if any(map(_is_number, over_numbers)):
-        return False
+        # "Links,2024" above many numbers is as likely a title as an edge.
+        stray = over_numbers[0] == row[0] and row[0][:1].isalpha() and row[0] not in MISSING and not _is_number(row[0])
+        return None if stray and not recurs and len(body) >= MIN_TELLING_ROWS else False
     if any(value not in MISSING for value in over_numbers) and not recurs:
         return True
     if sum(known) >= min(2, len(row)):
@@ -132,5 +151,7 @@ def _may_be_title(row: list[str], width: int) -> bool:
     """A line of words that does not fit the table, or fills only its first cells."""
     filled = [value for value in row if value]
     if not filled or _is_number(filled[0]):
+        return False
+    if len(row) == width and len(filled) == 1 and ID_NAME.fullmatch(plain(filled[0])):
         return False
     return len(row) != width or (width > 1 and filled == row[:1]) or (width > 3 and filled == row[:2])

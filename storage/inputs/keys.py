@@ -11,10 +11,22 @@ from ..location import Location
 from ..rows import Array, Rows
 from ..schema import TextIds
 from ..scratch import Saved, save
-from .values import MISSING, ArrowArray, RowFault, as_text, first_true, is_text, to_numpy, try_cast
+from .values import (
+    MISSING,
+    ArrowArray,
+    RowFault,
+    as_text,
+    checked_numbers,
+    first_true,
+    is_text,
+    is_whole,
+    to_numpy,
+    try_cast,
+)
 
 MAX_KEY_BYTES = 1 << 16
 _NO_NUMBERS = (*MISSING, "nan", "NaN", "inf", "-", "?", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
+_STRAY = r"(?i)^(src|dst|from|to|node|(\w+[_ ])?id|(grand )?total|sum|[-=:]+|\d+\s+[#%].*)$"
 KEY_TYPES = {"int64": pa.int64(), "uint64": pa.uint64(), "text": pa.large_string()}
 
 
@@ -44,8 +56,8 @@ def checked_keys(column: ArrowArray, parsed: bool, among_numbers: bool, blank_ok
         if not blank_ok:
             raise RowFault(first_true(to_numpy(column.is_null())), f"has no value. {remedy}")
         column = as_text(column).fill_null("")
-    if pa.types.is_integer(column.type):
-        return column if column.type in KEY_TYPES.values() else column.cast(pa.int64())
+    if is_whole(column.type):
+        return column if column.type in KEY_TYPES.values() else checked_numbers(column, pa.int64())
     text = as_text(column)
     offsets, data = text_buffers(text)
     lengths, data = np.diff(offsets), data[offsets[0] : offsets[-1]]
@@ -56,12 +68,22 @@ def checked_keys(column: ArrowArray, parsed: bool, among_numbers: bool, blank_ok
     if parsed and len(data) and data.min() <= 10 and (data == 10).any():
         row = int(np.searchsorted(offsets, offsets[0] + first_true(data == 10), side="right")) - 1
         raise RowFault(row, "runs over several lines. Close or remove the quote that starts it.")
+    if parsed and not among_numbers and (data == ord("\\")).any():
+        import pyarrow.compute as pc
+
+        if (missing := to_numpy(pc.is_in(text, text_of(["\\N"])))).any():
+            raise RowFault(first_true(missing), "is \\N, as databases write a missing value. Fill it in, or remove it.")
     if parsed and among_numbers and not blank_ok and (data.max() > ord("9") or data.min() < ord("0")):
         import pyarrow.compute as pc
 
         if (missing := to_numpy(pc.is_in(text, text_of(_NO_NUMBERS)))).any():
             row = first_true(missing)
             raise RowFault(row, f"is {text[row].as_py()!r}, so it has no value. {remedy}")
+        if (stray := to_numpy(pc.match_substring_regex(text, _STRAY))).any():
+            row = first_true(stray)
+            raise RowFault(
+                row, f"is {text[row].as_py()!r:.80} among numbers, as in a heading, a total or a remark. Remove that."
+            )
     return text
 
 

@@ -87,6 +87,7 @@ class RawEdges:
     table: EdgeTable
     held_out: tuple[tuple[str, EdgeTable], ...] = ()
     cutoffs: tuple[tuple[str, float], ...] = ()  # ascending: the split of the edges after each time
+    first_row: tuple[int, int] | None = None  # if it could be a line of counts, which only the number of rows tells
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -80,7 +80,7 @@ class _Folder:
         for file, name in _feature_names(self.files, item).items():
             if _CSV.search(self.files[file]):
                 table = self.table(file)
-                parts, fill = [(table, tuple(range(len(table.types))))], self.options.fill_missing
+                parts, fill = [(table, table.filled_columns)], self.options.fill_missing
                 values = select_feature(name, parts, fill)
                 if values.dtype.kind == "f":
                     dtype = self.options.float_dtype or "float32"
@@ -90,7 +90,7 @@ class _Folder:
 
     def edges(self, name: str, counts: Mapping[str, int]) -> DenseEdges:
         table, ends = self.table("edge"), _ends(self.location, name, counts)
-        if len(table.types) != 2 and not table.is_empty:
+        if len(table.filled_columns) != 2 and not table.is_empty:
             raise InputError(f"{table.label} has {len(table.types)} columns. Write two IDs and a comma in each line.")
         sources, destinations = (
             _ids(f"{role} node ID", table, column, end, counts)

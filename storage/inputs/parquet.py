@@ -187,6 +187,13 @@ def _text_bytes(footer: Any, leaf: int) -> int:
     return 8 + max(longest, int(chunk.total_uncompressed_size) // max(1, int(chunk.num_values)))
 
 
+def _pandas_index(schema: Any, names: tuple[str, ...]) -> int | None:
+    try:
+        return names.index(schema.pandas_metadata["index_columns"][0])
+    except (TypeError, LookupError, ValueError):
+        return None
+
+
 def open_parquet(location: Location) -> ParquetTable:
     stamp = location.stamp()
     with _reader(location, stamp, PAGE_BUFFER_BYTES) as reader:
@@ -204,4 +211,5 @@ def open_parquet(location: Location) -> ParquetTable:
     group_starts = (0, *accumulate(footer.row_group(number).num_rows for number in range(footer.num_row_groups)))
     names, types = tuple(field.name for field in fields), tuple(field.type for field in fields)
     layout = (group_starts, starts, shapes, tuple(row_bytes), _declared_shape(location, schema))
-    return ParquetTable(str(location), location, stamp, names, types, group_starts[-1], True, *layout)
+    index: dict[str, Any] = {"index": _pandas_index(schema, names), "hides_index": len(fields) < len(schema)}
+    return ParquetTable(str(location), location, stamp, names, types, group_starts[-1], True, *layout, **index)

@@ -12,22 +12,14 @@ import pyarrow as pa
 from ..errors import InputError
 from ..location import Location
 from ..schema import MAX_TYPES, Outline, fingerprint
-from .columns import (
-    Column,
-    Columns,
-    FeatureColumns,
-    check_spelling,
-    edge_columns,
-    id_column,
-    names_among,
-    parse_features,
-    sample_of,
-)
+from .columns import Column, Columns, FeatureColumns, names_among, parse_features, sample_of
 from .files import open_tables
-from .frames import frame_tables
+from .frames import as_frame, frame_tables
+from .headers import MIN_TELLING_ROWS
 from .model import EdgeTable, FeatureInput, NodeTable, RawEdges, RawNodes, RawSource, check_names, presence_name
 from .npy import NpyTable
 from .options import InputOptions
+from .roles import check_spelling, edge_columns, id_column
 from .selection import Selection, select_feature, select_ids
 from .sniffing import Hints
 from .summary import facts_of, listing, locations_of, staging_bytes, summarise, with_features
@@ -105,14 +97,19 @@ def _node_table(request: TableRequest, node_type: str, role: str, hints: Hints) 
     asked = parse_features(request.features)
     names = names_among(request.id, *(each.columns for each in asked))
     hints = replace(hints, names=names, single=role == "mask", header_remedy=request.header_remedy)
-    columns = Columns(_open(request.data, request.reading, hints))
+    columns = Columns(_open(as_frame(request.data, role == "mask"), request.reading, hints))
     column = id_column(columns, request.id)
     if role == "joined" and request.features is None:
         others = columns.others(column)
-        if columns.width and (not others or (len(others) > 1 and not columns.names)):
+        if columns.width and not others:
+            raise InputError(
+                f"{columns.tables[0].label} has one column, and labels are joined by ID. Give it a column of node "
+                "IDs and one of values; a list of IDs alone is a --mask."
+            )
+        if len(others) > 1 and not columns.names:
             raise InputError(
                 f"{columns.tables[0].label} has {len(others)} columns without names beside its IDs. Choose its "
-                "features, as in --label-columns label=1; a list of IDs alone is a --mask."
+                "features, as in --label-columns label=1."
             )
         asked = [FeatureColumns(None, columns.names[other] if columns.names else str(other), None) for other in others]
     if role == "mask" and request.id is None and len(columns.others(column)) > 0:
@@ -211,6 +208,11 @@ def _held_out(
     """Edges with the graph's columns: of the same names, or else at the same positions."""
     reading = request.table.reading
     tables = [_oriented(table, reading.edges_along) for table in _open(data, reading, hints, graph.tables)]
+    if shared := {table.location for table in tables} & {table.location for table in graph.tables} - {None}:
+        raise InputError(
+            f"{min(map(str, shared))} is held out, but is also among the graph's files, where it would leak. "
+            "Name the graph's files without it."
+        )
     columns = Columns(tables)
     if graph.names and columns.names and graph.names != columns.names:
         chosen = [None if each is None else columns.find(graph.names[each]) for each in chosen]
@@ -240,6 +242,17 @@ def _times(request: EdgesRequest, columns: Columns) -> tuple[Selection | None, t
     return times, tuple(sorted(cutoffs, key=lambda each: each[1]))
 
 
+def _counts_line(columns: Columns) -> tuple[int, int] | None:
+    """The first row of a lone file of two nameless columns, if it could give the numbers of nodes and edges."""
+    sample = sample_of(columns.tables[0]) if len(columns.tables) == 1 and not columns.names else ()
+    if len(sample) < MIN_TELLING_ROWS or columns.width != 2:
+        return None
+    numbers = [[int(value) for value in row if value.isdecimal() and len(value) < 20] for row in sample]
+    if any(len(row) < 2 for row in numbers) or max(map(max, numbers[1:])) > numbers[0][0]:
+        return None
+    return numbers[0][0], numbers[0][1]
+
+
 def _edges(request: EdgesRequest) -> tuple[RawEdges, str]:
     reading, asked = request.table.reading, parse_features(request.table.features)
     wanted = (request.src, request.dst, request.relation_column, request.time, *(each.columns for each in asked))
@@ -265,7 +278,8 @@ def _edges(request: EdgesRequest) -> tuple[RawEdges, str]:
     line += with_features(table.features) + _unused(columns)
     splits = [*request.held_out, *(f"{split} after {request.held_out_after[split]}" for split, _ in cutoffs)]
     line += f"; held out: {listing(splits)}" if splits else ""
-    return RawEdges(request.source_type, relation, request.destination_type, table, held_out, cutoffs), line
+    counts = _counts_line(columns) if reading.header is None else None
+    return RawEdges(request.source_type, relation, request.destination_type, table, held_out, cutoffs, counts), line
 
 
 def selections_of(nodes: Sequence[RawNodes], edges: Sequence[RawEdges]) -> Iterator[Selection]:

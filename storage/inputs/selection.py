@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..errors import InputError
 from ..rows import index_dtype
 from .tabular import Tabular
-from .values import element_type, is_text
+from .values import element_type, is_text, is_whole
 
 MAX_CATEGORIES = 100_000
 
@@ -67,7 +67,7 @@ def _scalars(what: str, parts: Iterable[Part], floats: bool) -> tuple[Part, ...]
     filled = _filled(parts)
     for table, (column,) in filled:
         kind = table.types[column]
-        whole = pa.types.is_integer(kind) or (floats and pa.types.is_floating(kind))
+        whole = is_whole(kind) or (floats and pa.types.is_floating(kind))
         if not (whole or is_text(kind) or not table.typed):
             raise InputError(
                 f"{table.label}: {table.column_name(column)} holds {kind} values, which cannot be a {what}. "
@@ -96,7 +96,7 @@ def select_feature(name: str, parts: Iterable[Part], fill: float | None = None, 
     texts = [(table, c) for table, columns in telling for c in columns if is_text(element_type(table.types[c]))]
     if dtype == "category" or (texts and dtype is None):
         for table, columns in telling:
-            if table.row_shape(columns):
+            if len(columns) > 1 or (table.typed and table.row_shape(columns)):
                 place = f"{texts[0][0].label}, {texts[0][0].column_name(texts[0][1])}" if texts else table.label
                 raise InputError(
                     f"{place} holds labels, but {what} has several values in each row. "

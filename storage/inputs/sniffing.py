@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..location import Location
-from .headers import NUMBER, Hints, UnclearHeader, count_preamble
+from .headers import NUMBER, Hints, UnclearHeader, count_preamble, names_endpoints, plain
 from .options import InputOptions
 from .streams import MAX_LINE_BYTES, TextStream, compression_of
 from .text import CELL_ERROR, Dialect, TextTable, reads_like_a_row, unclear_comment
-from .values import MISSING, TIME_TYPES, ArrowType
+from .values import MISSING, TIME_TYPES, VECTOR_ENDS, VECTOR_SEPARATOR, ArrowType
 
 __all__ = ["Hints", "open_text", "parse_delimiter"]
 
@@ -27,7 +27,19 @@ SAMPLE_CELLS = 30_000
 COMPRESSION_RATIO = 4  # a guess, for planning only
 DELIMITERS = "\t|;, "  # of two that fit equally well, the first is less likely to be part of a value
 _FORMATTED_NUMBER = re.compile(r"[-+(\u2212]?[$€£]?\s?\d[\d\s.,'/:]*[%$€£)-]?")
-_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?(Z|[+-]\d\d:?(\d\d)?)?)?")
+_COMMA_NUMBER = re.compile(r"-?\d+,\d+(,\d{3})*")
+_WORDY_DATE = re.compile(r"(?i)(\d\d?[- ][a-z]{3,9}[- ]|[a-z]{3,9} \d\d?, )\d{4}( [\d:]+( [ap]m)?)?")
+_VECTOR = re.compile(
+    rf"\[\s*{NUMBER.pattern}([,;\s]+{NUMBER.pattern})*\s*\]|{NUMBER.pattern}(; ?{NUMBER.pattern})+", re.I
+)
+_NUMBER_FORMS = NUMBER, _FORMATTED_NUMBER, _WORDY_DATE
+# JSON, XML, Pajek, GML, DOT, printed tuples, and a pointer of Git LFS.
+_NO_TABLE = re.compile(
+    r"""\s*([\[{]\s*(["'\[{]|$)|<(\?xml|graphml|gexf|!doctype|html)|\*vertices|(di)?graph\b[^,]*[\[{]$|[(\[][^()\[\]]*,"""
+    r"""[^()\[\]]*[)\]],?$|version https://git-lfs)""",
+    re.IGNORECASE,
+)
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d+)?)?)?(Z| UTC|[+-]\d\d:?(\d\d)?)?)?")
 
 
 class _Line(NamedTuple):
@@ -113,8 +125,9 @@ def _recognise_delimiter(lines: Sequence[_Line], hints: Hints) -> str:
             ):
                 continue
             if width > 1:
-                starts_with_number = sum(NUMBER.fullmatch(fields[0]) is not None for _, fields in rows) > len(rows) / 2
-                scores[delimiter] = (fitting / len(rows), starts_with_number)
+                forms = (NUMBER,) if delimiter in ", " else (NUMBER, _COMMA_NUMBER)
+                numbers = sum(any(form.fullmatch(fields[0]) for form in forms) for _, fields in rows)
+                scores[delimiter] = (fitting / len(rows), numbers > len(rows) / 2)
     best = max(scores, key=lambda delimiter: scores[delimiter], default=",")
     # A title or one bad line may happen to have as many words as the rows have values.
     if best == " " and not scores[best][1]:
@@ -128,8 +141,11 @@ def _column_type(values: Sequence[str]) -> ArrowType:
         return pa.null()
     if all(map(_TIME.fullmatch, present)):
         return TIME_TYPES[0]
+    if all(map(_VECTOR.fullmatch, present)):
+        values = re.split(VECTOR_SEPARATOR, present[0].strip(VECTOR_ENDS))
+        return pa.list_(_column_type(values), len(values))
     # A stray word among numbers, or 1.234,5, is a fault to report, and no reason to read them all as labels.
-    numbers = [value for value in present if NUMBER.fullmatch(value) or _FORMATTED_NUMBER.fullmatch(value)]
+    numbers = [value for value in present if any(form.fullmatch(value) for form in _NUMBER_FORMS)]
     if len(numbers) > len(present) / 2:
         return pa.int64() if all(value.lstrip("+-").isdigit() for value in numbers) else pa.float64()
     return pa.bool_() if all(value.lower() in ("true", "false") for value in present) else pa.string()
@@ -148,6 +164,11 @@ def _find_rows(
 ) -> tuple[str, int, list[tuple[_Line, list[str]]], bool]:
     """The delimiter, the width, the first rows below any titles, and whether those start with a header."""
     delimiter = hints.delimiter or (options.delimiter and parse_delimiter("--delimiter", options.delimiter))
+    if lines and not delimiter and _NO_TABLE.match(lines[0].text[:200]):
+        raise InputError(
+            f"{location}, line {lines[0].number} is {lines[0].text[:60]!r}, which is no row of a table. Convert the "
+            "file to CSV or Parquet; if it is a table after all, name its delimiter with --delimiter."
+        )
     if lines and (declared := re.fullmatch(r"sep=(.)", lines[0].text)):  # as Excel reads and writes
         delimiter, lines = delimiter or parse_delimiter(location, declared[1]), lines[1:]
     delimiter = delimiter or _recognise_delimiter(lines[:100], hints)
@@ -161,6 +182,13 @@ def _find_rows(
             f"Say which, with {hints.header_remedy}."
         )
     return delimiter, width, rows[titles:], has_header
+
+
+def _commented_names(line: _Line, delimiter: str, width: int, comments: str, hints: Hints) -> tuple[str, ...] | None:
+    """The header in a comment just above the rows, as SNAP and ``numpy.savetxt`` write it."""
+    names = _split([line._replace(text=line.text.lstrip(comments + " \t") or "-")], delimiter)[0][1]
+    asked = set(map(plain, hints.names)) & set(map(plain, names))
+    return tuple(names) if len(names) == width and (asked or names_endpoints(names)) else None
 
 
 def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTable:
@@ -178,6 +206,10 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
     if hints.numeric:
         types = tuple(pa.int64() if kind == pa.string() else kind for kind in types)
     sure = options.comments is not None or hints.numeric or (bool(body) and types[0] != pa.string())
+    names = tuple(rows[0][1]) if has_header else None
+    above = [line for line in remarks if rows and line.number < rows[0][0].number]
+    if above and not has_header and options.header is None and not hints.numeric:
+        names = _commented_names(above[-1], delimiter, width, comments, hints)
     for line in () if sure else remarks:
         if reads_like_a_row(_bytes(line), delimiter.encode(), width or len(_split([line], delimiter)[0][1])):
             raise unclear_comment(f"{location}, line {line.number}", repr(line.text[:80]))
@@ -190,7 +222,7 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
         label=str(location),
         location=location,
         stamp=location.stamp(),
-        names=tuple(rows[0][1]) if has_header else None,
+        names=names,
         types=types,
         rows=sum(line.start >= start for line in lines) * (size - start) // max(1, len(data) - start),
         exact=complete and not rows[has_header:],

@@ -54,4 +54,4 @@ def _describe_object(source: Any, options: InputOptions) -> Source:
 
     if other := describe_other_object(source, options):
         return other
-    raise InputError(f"A {type(source).__name__} cannot be read as a graph. Give a path or a URL.")
+    raise InputError(f"A {type(source).__name__} cannot be read as a graph. Give a path, an array or a data frame.")

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ..errors import InputError
 from ..location import Location
@@ -36,6 +37,8 @@ class Tabular(ABC):
     types: tuple[ArrowType, ...]  # for text, as its first rows suggest
     rows: int
     exact: bool  # whether `rows` is a count, and not an estimate
+    index: int | None = field(default=None, kw_only=True)  # the column that was pandas' index
+    hides_index: bool = field(default=False, kw_only=True)  # whether pandas has a nameless one beside the columns
 
     typed: ClassVar[bool] = True  # whether `types` hold for every row
 
@@ -47,6 +50,12 @@ class Tabular(ABC):
     def layout(self) -> str:
         """How it is understood, in a few words."""
         return "table"
+
+    @property
+    def filled_columns(self) -> tuple[int, ...]:
+        """All columns, apart from the one that a delimiter at the end of each line makes."""
+        trailing = not self.typed and len(self.types) > 1 and self.types[-1] == pa.null() != self.types[0]
+        return tuple(range(len(self.types) - trailing))
 
     def column_name(self, column: int) -> str:
         return f"column {self.names[column]!r}" if self.names else f"column {column}"

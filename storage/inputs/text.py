@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..rows import ranges
 from .streams import TextStream
 from .tabular import Slice, Tabular
-from .values import ArrowArray, ArrowType, whole
+from .values import ArrowArray, ArrowType, is_list, whole
 
 _DELIMITER_NAMES = {b" ": "whitespace", b"\t": "tabs", b",": "commas"}
 _BLOCK_BYTES = 1 << 19  # stays in the cache while it is parsed
@@ -132,7 +132,10 @@ class TextTable(Tabular):
     @property
     def layout(self) -> str:
         delimiter = _DELIMITER_NAMES.get(self.dialect.delimiter, repr(self.dialect.delimiter.decode()))
-        return f"text separated by {delimiter}, {'with a' if self.dialect.header else 'no'} header"
+        return f"text separated by {delimiter}, {'with a' if self.names else 'no'} header"
+
+    def row_shape(self, columns: tuple[int, ...]) -> tuple[int, ...]:
+        return self.listed_shape(columns, [(kind.list_size,) if is_list(kind) else () for kind in self.types])
 
     def slices(self, columns: tuple[int, ...], most_bytes: int) -> list[Slice]:
         """Slices are by byte, and hold the lines that start in them. A stop of -1 is the end of the file."""

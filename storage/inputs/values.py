@@ -14,7 +14,8 @@ ArrowArray = Any
 ArrowType = Any
 
 MISSING = ("", "NA", "N/A", "n/a", "NULL", "null", "None", "\\N", "#N/A")
-TIME_TYPES = (pa.timestamp("us"), pa.timestamp("us", "UTC"))
+TIME_TYPES = (pa.timestamp("us"), pa.timestamp("us", "UTC"), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
+VECTOR_ENDS, VECTOR_SEPARATOR = "[] \r\n", r"[,;\s]+"
 NUMBER_TYPES = (pa.int64(), pa.uint64(), pa.float64(), pa.bool_(), *TIME_TYPES)
 _NUMBER_REMEDY = "Write numbers like -1234.5 and dates like 2024-01-31, or ask for labels with COLUMN:category."
 ROW_REMEDY = "Fill it in, or remove the row."
@@ -33,6 +34,11 @@ def is_text(kind: ArrowType) -> bool:
     if pa.types.is_dictionary(kind):
         return is_text(kind.value_type)
     return str(kind) in ("string", "large_string", "string_view", "binary", "large_binary", "binary_view")
+
+
+def is_whole(kind: ArrowType) -> bool:
+    """Databases export their integer keys as decimals without a fraction."""
+    return bool(pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and not kind.scale))
 
 
 def is_list(kind: ArrowType) -> bool:
@@ -101,6 +107,13 @@ def first_uncastable(column: ArrowArray, kind: ArrowType) -> int:
     return bisect_left(range(len(column)), True, key=lambda row: try_cast(column[: row + 1], kind) is None)
 
 
+def checked_numbers(column: ArrowArray, kind: ArrowType) -> ArrowArray:
+    if (cast := try_cast(column, kind)) is None:
+        row = first_uncastable(column, kind)
+        raise RowFault(row, f"is {column[row]}, which does not fit {kind}. Store the column as text or as floats.")
+    return cast
+
+
 def as_text(column: ArrowArray) -> ArrowArray:
     """Any scalar column as valid UTF-8."""
     if pa.types.is_dictionary(column.type):
@@ -111,22 +124,33 @@ def as_text(column: ArrowArray) -> ArrowArray:
     return text
 
 
-def parse_numbers(column: ArrowArray) -> ArrowArray:
-    """Text as the first type that all of it fits."""
+def _present_text(column: ArrowArray) -> ArrowArray:
+    """Trimmed text, with a null for each way to write a missing value."""
     import pyarrow.compute as pc
 
     text = pc.utf8_trim_whitespace(as_text(column))
-    text = pc.if_else(pc.is_in(text, pa.array(MISSING, text.type)), pa.scalar(None, text.type), text)
+    return pc.if_else(pc.is_in(text, pa.array(MISSING, text.type)), pa.scalar(None, text.type), text)
+
+
+def _split_vectors(column: ArrowArray) -> ArrowArray:
+    """Text like [1, 2] or 1;2 as lists of text."""
+    import pyarrow.compute as pc
+
+    return pc.split_pattern_regex(pc.utf8_trim(_present_text(column), VECTOR_ENDS), VECTOR_SEPARATOR)
+
+
+def parse_numbers(column: ArrowArray, remedy: str) -> ArrowArray:
+    """Text as the first type that all of it fits."""
+    import pyarrow.compute as pc
+
     # Arrow reads 0x10 as an integer, and +1 as a float only.
-    text = pc.replace_substring_regex(text, r"^\+(\d)|^(-?0[xX])", r"\1\2\2")
+    text = pc.replace_substring_regex(_present_text(column), r"^\+(\d)|^(-?0[xX])", r"\1\2\2")
+    text = pc.replace_substring(text, " UTC", "Z")
     for kind in NUMBER_TYPES:
         if (parsed := try_cast(text, kind)) is not None:
             return parsed
     row = min(max(first_uncastable(text, kind) for kind in NUMBER_TYPES), len(text) - 1)
-    raise RowFault(
-        row,
-        f"is {as_text(column)[row].as_py()!r:.80}, which is not a number. {_NUMBER_REMEDY}",
-    )
+    raise RowFault(row, f"is {as_text(column)[row].as_py()!r:.80}, which is not a number. {remedy}")
 
 
 def list_shape(column: ArrowArray) -> tuple[int, ...]:
@@ -144,25 +168,28 @@ def _scalars(column: ArrowArray, fill: float | None, remedy: str) -> Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if is_text(column.type):
-        column = parse_numbers(column)
+        column = parse_numbers(column, "Write it as an integer." if remedy == ROW_REMEDY else _NUMBER_REMEDY)
+        if column.null_count and fill is not None and fill % 1 != 0 and pa.types.is_integer(column.type):
+            column = try_cast(column, pa.float64()) or column  # text has no dtype that NaN or a fraction must fit
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False)
     elif pa.types.is_decimal(column.type) or pa.types.is_null(column.type):
-        column = column.cast(pa.from_numpy_dtype(numpy_dtype(column.type)))
+        column = checked_numbers(column, pa.from_numpy_dtype(numpy_dtype(column.type)))
     values = to_numpy(column)
     if not column.null_count:
         return values
     missing = to_numpy(column.is_null())
     if fill is None:
         raise RowFault(first_true(missing), f"has no value. {remedy}")
+    return np.where(missing, _filler(fill, values.dtype, missing), values)
+
+
+def _filler(fill: float | None, dtype: np.dtype[Any], missing: Array) -> Array:
     try:
-        filler = cast_exactly(np.array([fill]), values.dtype)
+        return cast_exactly(np.array([fill]), dtype)
     except RowFault:
-        raise RowFault(
-            first_true(missing),
-            f"has no value, and {fill:g} does not fit its {values.dtype}. Fill it with one that does.",
-        ) from None
-    return np.where(missing, filler, values)
+        message = f"has no value, and {fill:g} does not fit its {dtype}. Fill it with one that does."
+        raise RowFault(first_true(missing), message) from None
 
 
 def _spark_vectors(column: ArrowArray, width: int, fill: float | None) -> Array:
@@ -209,7 +236,7 @@ def _flat(column: ArrowArray, width: int, fill: float | None, remedy: str) -> Ar
         raise RowFault(int(np.flatnonzero(~missing)[fault.row // length]), fault.message) from None
     if not column.null_count:
         return values
-    filled = np.full((len(column), width), cast_exactly(np.array([fill]), values.dtype)[0])
+    filled = np.full((len(column), width), _filler(fill, values.dtype, missing)[0])
     filled[~missing] = values.reshape(len(column) - column.null_count, width)
     return filled.reshape(-1)
 
@@ -217,7 +244,8 @@ def _flat(column: ArrowArray, width: int, fill: float | None, remedy: str) -> Ar
 def numbers(columns: Sequence[ArrowArray], row_shape: tuple[int, ...], fill: float | None = None) -> Array:
     """One column of numbers or lists, or several of numbers, as rows of `row_shape`."""
     if len(columns) == 1:
-        return _flat(columns[0], math.prod(row_shape), fill, FILL_REMEDY).reshape(len(columns[0]), *row_shape)
+        column = _split_vectors(columns[0]) if row_shape and is_text(columns[0].type) else columns[0]
+        return _flat(column, math.prod(row_shape), fill, FILL_REMEDY).reshape(len(columns[0]), *row_shape)
     flat = [_scalars(column, fill, FILL_REMEDY) for column in columns]
     dtype = np.result_type(*{values.dtype for values in flat})
     stacked = np.stack([cast_exactly(values, dtype, lossless=True) for values in flat])

@@ -71,10 +71,11 @@ def sort_block(block: Block, packing: Packing, folder: Location) -> tuple[list[S
 
 def place_block(
     block: Block, packing: Packing, fills: Sequence[int], folder: Location
-) -> tuple[list[Saved], int | None]:
-    """Whether each key has a row, and each array with a row for each key; then the first row that repeats a key.
+) -> tuple[list[Saved], int | None, int]:
+    """Whether each key has a row, and each array with a row for each key.
 
-    The first array holds row numbers, and is left out.
+    Then the first row that repeats a key, and the number of keys with a row. The first array holds row numbers, and
+    is left out.
     """
     records = block.read()
     places, rows = records[:, 0] - block.low, packing.field(records, 0)
@@ -90,7 +91,7 @@ def place_block(
         values = np.full((len(present), *packing.shapes[number]), fill, packing.dtypes[number])
         values[places] = packing.field(records, number)
         saved.append(save(folder / number, values))
-    return saved, repeated
+    return saved, repeated, int(present.sum())
 
 
 def divide_edges(

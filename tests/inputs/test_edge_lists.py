@@ -196,8 +196,8 @@ def test_ids_far_beyond_the_budget(small_run, tmp_path, form):
 
 
 def test_a_stray_word_among_integer_ids_is_told(small_run, tmp_path):
-    graph = read(small_run, write(tmp_path / "e.csv", "1,2\n" * 20_000 + "Total,3\n"))
-    assert graph.notes == ("The IDs of '_N' are kept as text, because 'Total' is not an integer in plain form.",)
+    graph = read(small_run, write(tmp_path / "e.csv", "1,2\n" * 20_000 + "other,3\n"))
+    assert graph.notes == ("The IDs of '_N' are kept as text, because 'other' is not an integer in plain form.",)
 
 
 def test_a_bipartite_file_has_two_id_spaces(small_run, tmp_path):
