@@ -51,7 +51,7 @@ def describe_store(
 ) -> Manifest:
     """Record every array, and return the manifest whose writing will publish them."""
     generation = numbering.generation
-    arrays = [*numbering.arrays, *structure.arrays, *columns, *_store_figures(run, generation, structure)]
+    arrays = [*numbering.arrays, *structure.arrays, *columns, *_store_degrees(run, generation, structure)]
     by_folder: dict[Location, list[StoredArray]] = defaultdict(list)
     for array in arrays:
         by_folder[array.location.parent].append(array)
@@ -60,8 +60,6 @@ def describe_store(
     batches = ranges(len(groups), max(16, len(groups) // TASKS_PER_STAGE))
     seals = [seal for batch in run.map("publish", seal_groups, [(groups[a:b],) for a, b in batches]) for seal in batch]
 
-    cut_edges = np.zeros(assignment.parts, np.int64)
-    np.add.at(cut_edges, structure.traffic[:, 0], structure.traffic[:, 3])
     node_types = tuple(TypeEntry(*_type_facts(n, numbering.counts[:, t])) for t, n in enumerate(graph.nodes))
     edge_types = tuple(_edge_entry(edges, structure.edge_counts[:, t]) for t, edges in enumerate(graph.edges))
     counts = iter(held_out_counts)
@@ -80,19 +78,18 @@ def describe_store(
         splits=tuple(SplitEntry(s.name, tuple(_edge_entry(e, next(counts)) for e in s.edges)) for s in graph.held_out),
         record=seals[0],
         parts=tuple(
-            _part_entry(part, seals[part + 1], groups[part + 1][1], structure, int(cut_edges[part]))
-            for part in range(assignment.parts)
+            _part_entry(part, seals[part + 1], groups[part + 1][1], structure) for part in range(assignment.parts)
         ),
         balance=assignment.balance,
         notes=(*graph.notes, *assignment.notes),
     )
 
 
-def _store_figures(run: Run, generation: layout.Generation, structure: Structure) -> list[StoredArray]:
+def _store_degrees(run: Run, generation: layout.Generation, structure: Structure) -> list[StoredArray]:
     bins = int(np.flatnonzero(structure.in_degrees.any(axis=0)).max(initial=0)) + 1
-    figures = {layout.TRAFFIC: structure.traffic, layout.IN_DEGREES: structure.in_degrees[:, :bins]}
-    jobs = [(generation.target(None, name, np.int64, v.shape), v) for name, v in figures.items() if len(v)]
-    return run.map("publish", store_array, jobs)
+    counts = structure.in_degrees[:, :bins]
+    target = generation.target(None, layout.IN_DEGREES, np.int64, counts.shape)
+    return run.map("publish", store_array, [(target, counts)])
 
 
 def _type_facts(
@@ -112,8 +109,8 @@ def _edge_entry(edges: EdgeSet, counts: Array) -> EdgeTypeEntry:
     return EdgeTypeEntry(*_type_facts(edges, counts), *ends, edges.reverse_of, edges.forward_count)
 
 
-def _part_entry(part: int, seal: Seal, arrays: Sequence[StoredArray], structure: Structure, cut: int) -> PartEntry:
-    sizes = [0, 0]
+def _part_entry(part: int, seal: Seal, arrays: Sequence[StoredArray], structure: Structure) -> PartEntry:
+    sizes, cut = [0, 0], structure.cut_edges.get(part, 0)
     for array in arrays:
         sizes[layout.is_feature(array.location.name)] += array.spec.chunks * array.spec.chunk_bytes
     return PartEntry(seal, tuple(structure.halo_layers[part]), structure.halo_edges[part], cut, *sizes)

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..storage import layout
 from ..storage.arrays import StoredArray
 from ..storage.errors import InputError
 from ..storage.location import Location
 from ..storage.rows import Array, Rows, index_dtype, ranges
 from ..storage.schema import DenseGraph
+from ..storage.writer import Receipt
 from ..tasks.bitmaps import bitmap_bytes
+from ..tasks.publishing import store_range
 from ..tasks.shuffle import Block, Buckets, SortedRun
-from ..tasks.structure import DEGREE_BINS, Layer, Parts, build_block, find_remote_sources, unite_halos
+from ..tasks.structure import DEGREE_BINS, Layer, Parts, UnitedHalos, build_block, find_remote_sources, unite_halos
 from .budget import MIB, TASKS_PER_STAGE, Budget, least_memory
 from .deep_halo import deepen_halo
 from .layout_options import LayoutOptions
@@ -26,6 +29,8 @@ from .stitch import stitch
 
 # Working memory per edge of a block, in IDs: its record, order, outputs, and one column of the CSC.
 IDS_PER_EDGE, IDS_PER_KEPT_EDGE = 16, 24
+# Likewise in bytes, per pair of a part and an owner of its HALO nodes.
+BYTES_PER_PAIR = 128
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Structure:
     edge_counts: NDArray[np.int64]  # (parts, edge types)
     halo_layers: list[list[int]]  # per part, the nodes in each layer
     halo_edges: list[int]
-    traffic: NDArray[np.int64]  # part, owner, HALO nodes, cut edges
+    cut_edges: dict[int, int]  # of each part that has any
     in_degrees: NDArray[np.int64]
     arrays: list[StoredArray]
 
@@ -71,7 +76,11 @@ def build_structure(run: Run, graph: DenseGraph, numbering: Numbering, options: 
     # Bitmaps take the room of the table of global IDs, which is gone by now.
     share = run.budget.table_bytes // run.budget.threads
     task_bytes = run.budget.task_bytes + max(0, halo_bytes(graph.num_nodes, options) - share)
-    halos, traffic, halo_arrays = _find_halos(run, blocks, parts, folder / "halo", task_bytes)
+    united = _find_halos(run, blocks, parts, folder / "halo", task_bytes)
+    halos = {part: layer for each in united for part, layer in each.layers.items()}
+    cut_edges = {part: count for each in united for part, count in each.cut_edges.items()}
+    halo_arrays = list(stitch(run, (each.receipt for each in united)).values())
+    traffic = _store_traffic(run, united, parts, folder / "halo")
 
     jobs: list[tuple[object, ...]] = []
     for block, next_ranks in zip(blocks, _next_ranks(blocks, parts, edge_counts), strict=True):
@@ -79,7 +88,7 @@ def build_structure(run: Run, graph: DenseGraph, numbering: Numbering, options: 
         jobs.append((block, parts, own_halos, next_ranks, folder / len(jobs), is_deep(options)))
     built = run.map("build", build_block, jobs, task_bytes)
     run.free(routed)
-    arrays = [*halo_arrays, *stitch(run, (each.receipt for each in built)).values()]
+    arrays = [*halo_arrays, *stitch(run, [*traffic, *(each.receipt for each in built)]).values()]
     in_degrees = np.zeros((len(parts), DEGREE_BINS), np.int64)
     for part, counts in (pair for each in built for pair in each.in_degrees):
         in_degrees[part] += counts
@@ -92,7 +101,7 @@ def build_structure(run: Run, graph: DenseGraph, numbering: Numbering, options: 
         arrays += deep_arrays
     run.free(folder)
     sizes = [[layer.size for layer in part_layers] for part_layers in layers]
-    return Structure(edge_counts, sizes, halo_edges, traffic, in_degrees, arrays)
+    return Structure(edge_counts, sizes, halo_edges, cut_edges, in_degrees, arrays)
 
 
 def _route_edges(
@@ -120,26 +129,29 @@ def _route_edges(
 
 def _find_halos(
     run: Run, blocks: Sequence[Block], parts: Parts, folder: Location, task_bytes: int
-) -> tuple[dict[int, Layer], NDArray[np.int64], list[StoredArray]]:
-    """The first HALO layer of each part that has one, the traffic between parts, and the stored arrays."""
+) -> list[UnitedHalos]:
+    """The first HALO layer of each part that has one, and the traffic between parts."""
     jobs = [(block, parts, folder / f"block-{block.start}") for block in blocks if block.count]
     found = run.map("halo", find_remote_sources, jobs, task_bytes)
-    sets: dict[int, list[Rows]] = defaultdict(list)
-    for part, packed in (pair for packed_sets, _ in found for pair in packed_sets.by_part()):
-        sets[part].append(packed)
-    members = list(sets)
-    batches = [members[start:stop] for start, stop in ranges(len(members), -(-len(members) // TASKS_PER_STAGE))]
-    unions = [({part: sets[part] for part in batch}, parts, folder / f"union-{batch[0]}") for batch in batches]
-    united = run.map("halo", unite_halos, unions, task_bytes)
+    sets: dict[int, dict[int, Rows]] = defaultdict(dict)  # by part, and then by block
+    for number, (packed_sets, _) in enumerate(found):
+        for part, packed in packed_sets.by_part():
+            sets[part][number] = packed
+    members, unions = list(sets), []
+    most_parts = min(-(-len(members) // TASKS_PER_STAGE), run.budget.rows(BYTES_PER_PAIR * len(parts)))
+    for start, stop in ranges(len(members), most_parts):
+        batch = {part: list(sets[part].values()) for part in members[start:stop]}
+        cuts = [found[number][1] for number in sorted({number for part in batch for number in sets[part]})]
+        unions.append((batch, cuts, parts, folder / f"union-{members[start]}"))
+    return run.map("halo", unite_halos, unions, task_bytes)
 
-    # A part has HALO nodes of an owner exactly when it has cut edges from it, so the rows are the same pairs.
-    nodes = np.concatenate([np.empty((0, 3), np.int64), *(by_owner for _, by_owner, _ in united)])
-    traffic = np.column_stack([nodes, np.zeros(len(nodes), np.int64)])
-    pairs = nodes[:, 0] * len(parts) + nodes[:, 1]
-    for _, cut in found:
-        traffic[np.searchsorted(pairs, cut[:, 0] * len(parts) + cut[:, 1]), 3] += cut[:, 2]
-    halos = {part: layer for layers, _, _ in united for part, layer in layers.items()}
-    return halos, traffic, list(stitch(run, (receipt for *_, receipt in united)).values())
+
+def _store_traffic(run: Run, united: Sequence[UnitedHalos], parts: Parts, folder: Location) -> list[Receipt]:
+    """With thousands of parts, the pairs of them are too many to gather."""
+    traffic = Rows(np.int64, (4,), [each.traffic for each in united])
+    target = parts.generation.target(None, layout.TRAFFIC, np.int64, traffic.shape)
+    spans = traffic.spans(run.budget.rows(BYTES_PER_PAIR))
+    return run.map("halo", store_range, [(target, a, traffic.cut(a, b), folder / f"traffic-{a}") for a, b in spans])
 
 
 def _next_ranks(blocks: Sequence[Block], parts: Parts, edge_counts: Array) -> Iterator[list[Array]]:

@@ -7,13 +7,20 @@ import numpy as np
 from ..storage.arrays import METADATA, StoredArray, Target, damaged
 from ..storage.location import PARTIAL_SUFFIX, Location
 from ..storage.records import Seal, write_record
-from ..storage.rows import Array, as_bytes
+from ..storage.rows import Array, Rows, as_bytes
+from ..storage.writer import Receipt, range_writer
 
 
 def store_array(target: Target, values: Array) -> StoredArray:
     chunks = (values[slice(*target.spec.chunk_range(number))] for number in range(target.spec.chunks))
     digests = [target.write_chunk(number, as_bytes(chunk)) for number, chunk in enumerate(chunks)]
     return StoredArray(target.location, target.spec, np.array(digests, np.uint64))
+
+
+def store_range(target: Target, start: int, values: Rows, spill: Location) -> Receipt:
+    with range_writer(spill) as writer:
+        writer.write(target, start, np.asarray(values))
+        return writer.receipt()
 
 
 def seal_groups(groups: Sequence[tuple[Location, Sequence[StoredArray]]]) -> list[Seal]:

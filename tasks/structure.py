@@ -82,7 +82,7 @@ class PackedSets:
         return ((part, rows.cut(start, stop)) for part, start, stop in self.ranges)
 
 
-def find_remote_sources(block: Block, parts: Parts, location: Location) -> tuple[PackedSets, Array]:
+def find_remote_sources(block: Block, parts: Parts, location: Location) -> tuple[PackedSets, Saved]:
     """For each part in the block: the distinct sources that it does not own, and its cut edges by their owner."""
     records, within = block.read(), list(parts.within(block))
     by_part = [records]
@@ -98,7 +98,7 @@ def find_remote_sources(block: Block, parts: Parts, location: Location) -> tuple
             distinct.add(remote)
             sets[part] = distinct.pack()
             cut_edges.append(count_by_owner(part, parts.as_buckets.find(remote.reshape(-1, 1))[1]))
-    return PackedSets.save(location, sets), np.concatenate(cut_edges)
+    return PackedSets.save(location / "sets", sets), save(location / "cut", np.concatenate(cut_edges))
 
 
 @dataclass(frozen=True)
@@ -119,15 +119,34 @@ def write_layer(writer: RangeWriter, parts: Parts, part: int, number: int, nodes
     return Layer(len(nodes), save(folder / f"{part}-{number}", nodes.pack()).rows())
 
 
-def unite_halos(sets: dict[int, list[Rows]], parts: Parts, folder: Location) -> tuple[dict[int, Layer], Array, Receipt]:
-    """Store the first HALO layer of some parts, and count its nodes by their owner."""
+@dataclass(frozen=True)
+class UnitedHalos:
+    layers: dict[int, Layer]
+    cut_edges: dict[int, int]
+    traffic: Saved  # part, owner, HALO nodes, cut edges
+    receipt: Receipt
+
+
+def unite_halos(sets: dict[int, list[Rows]], cuts: Sequence[Saved], parts: Parts, folder: Location) -> UnitedHalos:
+    """Store the first HALO layer of some consecutive parts. `cuts` are those of the blocks with their edges."""
     layers, by_owner = {}, []
     with range_writer(folder / "spill") as writer:
         for part, packed in sets.items():
             halo = Bitmap(parts.num_nodes, packed)
             layers[part] = write_layer(writer, parts, part, 1, halo, folder)
             by_owner.append(count_by_owner(part, np.diff(halo.count_below(parts.node_bounds))))
-        return layers, np.concatenate(by_owner), writer.receipt()
+        receipt = writer.receipt()
+
+    # A part has HALO nodes of an owner exactly when it has cut edges from it, so the rows are the same pairs.
+    nodes = np.concatenate(by_owner)
+    traffic = np.column_stack([nodes, np.zeros(len(nodes), np.int64)])
+    pairs = nodes[:, 0] * len(parts) + nodes[:, 1]
+    for saved in cuts:
+        cut = saved.load()
+        cut = cut[slice(*np.searchsorted(cut[:, 0], [min(sets), max(sets) + 1]))]
+        traffic[np.searchsorted(pairs, cut[:, 0] * len(parts) + cut[:, 1]), 3] += cut[:, 2]
+    totals = np.add.reduceat(traffic[:, 3], np.searchsorted(traffic[:, 0], list(sets))).tolist()
+    return UnitedHalos(layers, dict(zip(sets, totals, strict=True)), save(folder / "traffic", traffic), receipt)
 
 
 @dataclass(frozen=True)
