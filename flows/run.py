@@ -71,8 +71,7 @@ class Run:
         markers = [records / f"{step}-{number}" for number in range(len(jobs))]
         done: dict[int, Result] = self._recorded(step, markers)
         setting = Setting(self.token, self._roots, self.budget.tasks_at_once(task_bytes or self.budget.task_bytes))
-        # The dashboard shows what comes before the first hyphen.
-        name = f"{re.sub('[ -]', '_', stage)}-{self.token}{step:06x}"
+        name = f"{stage_key(stage)}-{self.token}{step:06x}"
         graph = {
             (name, number): (partial(call_task, function, job, markers[number], setting),)
             for number, job in enumerate(jobs)
@@ -113,6 +112,11 @@ class Run:
     def _next_step(self) -> int:
         self._steps += 1
         return self._steps
+
+
+def stage_key(stage: str) -> str:
+    """The dashboard shows what comes before the first hyphen of a task's key."""
+    return re.sub("[ -]", "_", stage)
 
 
 def _read_record(marker: Location) -> bytes:

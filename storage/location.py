@@ -196,7 +196,8 @@ def for_each(request: Callable[[Location], Answer], locations: Sequence[Location
 
 
 def _stamp_of(info: dict[str, Any]) -> str:
-    return " ".join(str(info[key]) for key in ("size", *_VERSION_KEYS) if key in info)
+    """Only the best evidence: an upload that is repeated changes an object's time, but not its tag."""
+    return f"{info.get('size')} {next((info[key] for key in _VERSION_KEYS if info.get(key)), '')}"
 
 
 def _size_of(entry: os.DirEntry[str]) -> int | None:

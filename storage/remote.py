@@ -140,6 +140,7 @@ class Remote:
         if isinstance(error, OSError) and error.errno in (errno.EINVAL, errno.ENOSPC, errno.EDQUOT):
             number = error.errno
         said = without_secrets_of(self._url, getattr(error, "strerror", None) or str(error) or type(error).__name__)
+        said = " ".join(said.split())
         if number is None:
             return RequestError(errno.EIO, said, redact(self._url))
         return OSError(number, os.strerror(number) if number == errno.ENOENT else said, redact(self._url))

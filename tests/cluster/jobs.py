@@ -41,6 +41,19 @@ def exported(files):
     return {n: members(data) if n.endswith(".pt") else data for n, data in files.items() if n != RECORD}
 
 
+def flip(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 4
+    path.write_bytes(data)
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:-1])
+
+
+HARMS = [flip, truncate, Path.unlink]
+
+
 @contextmanager
 def small_tasks():
     """Splits the stages of a small graph into several tasks each."""

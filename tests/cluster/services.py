@@ -17,6 +17,7 @@ REPOSITORY = Path(__file__).parents[2]
 HALOCUT = [sys.executable, "-m", "halocut"]
 DASK = [sys.executable, "-m", "dask"]
 NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 ACCESS_KEY, USER_KEY, SECRET_KEY = "halocut-test-key", "halocut-test-user", "halocut-test-secret"
 S3_PORTS = ("master.port", "volume.port", "filer.port", "s3.port")
 
@@ -102,14 +103,14 @@ def s3_settings(endpoint):
     }
 
 
-# Waits until the server stores objects, which it does some time after it first answers.
+# For its first 15 seconds the server holds uploads back, and may store them after their sender has given up.
 MAKE_BUCKET = """
-import s3fs, time
+import os, s3fs, time
 files, deadline = s3fs.S3FileSystem(use_listings_cache=False), time.monotonic() + 90
 while True:
     try:
         files.makedirs("bucket", exist_ok=True)
-        files.pipe_file("bucket/ready", bytes(1 << 16))
+        files.pipe({f"bucket/ready/{number}": os.urandom(1 << 14) for number in range(20)})
         break
     except Exception:
         if time.monotonic() > deadline:

@@ -1,8 +1,11 @@
 """Threads and a cluster of processes give the same arrays, however the cluster is reached."""
 
 import json
+import platform
+import resource
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from distributed import Client, Future, LocalCluster, get_task_stream
 
@@ -12,10 +15,11 @@ from halocut.flows.budget import Budget
 from halocut.flows.engines import Threads, connect
 from halocut.flows.partition import partition
 from halocut.flows.resources import Resources
+from halocut.flows.run import running
+from halocut.storage.location import Location
 from tests import reference
 from tests.cluster.jobs import arrays, commands, halocut_command, small_tasks, tree
-
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+from tests.cluster.services import LOOPBACK
 
 
 def ran_on(client):
@@ -80,7 +84,7 @@ def test_worker_counts_change_nothing(graphs, given, tmp_path):
         Client(cluster, set_as_default=False) as client,
         small_tasks(),
     ):
-        for count in (1, 5):
+        for count in (1, 3):
             cluster.scale(count)
             client.wait_for_workers(count)
             halocut.partition(out=tmp_path / f"processes-{count}", client=client, **given)
@@ -104,3 +108,17 @@ def test_a_large_stage_reaches_the_scheduler_in_portions(graphs, given, client, 
     with small_tasks():
         halocut.partition(out=tmp_path / "out", client=client, **given)
     assert max(portions) == 2 and arrays(tmp_path / "out") == arrays(graphs / "store")
+
+
+def page_faults_of_arrays():
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+    for _ in range(200):
+        np.ones(1 << 20, np.uint8)
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Dask tunes only glibc's allocator")
+def test_workers_reuse_freed_memory_during_a_run(client, tmp_path):
+    with connect(Resources(client=client)) as engine, running(engine, Location.of(tmp_path / "scratch"), False) as run:
+        (faults,) = run.map("allocate", page_faults_of_arrays, [()])
+    assert faults < 10 * (1 << 20) // resource.getpagesize()

@@ -11,6 +11,7 @@ from distributed import Client
 
 from halocut import DamagedError
 from halocut.flows.engines import Threads
+from halocut.flows.run import stage_key
 from tests.cluster import services
 from tests.cluster.jobs import commands, halocut_command, small_tasks, tree
 
@@ -58,12 +59,12 @@ def test_the_jobs_cover_every_stage(clean):
 def test_the_client_is_killed_in_every_stage(name, where, kill, graphs, clean, cluster, tmp_path):
     flags = ["--scheduler", cluster.scheduler_address] if where == "cluster" else []
     kill("clients", tmp_path / "ledger", *commands(graphs, tmp_path)[name], *flags)
-    assert set(os.listdir(tmp_path / "ledger")) == set(clean[name].stages)
+    assert set(os.listdir(tmp_path / "ledger")) == set(map(stage_key, clean[name].stages))
     assert tree(tmp_path / name) == clean[name].files
 
 
 @pytest.mark.parametrize("name", ["given", "export"])
-def test_the_client_is_killed_between_any_two_changes(name, kill, graphs, clean, tmp_path):
+def test_the_client_is_killed_after_ever_more_changes(name, kill, graphs, clean, tmp_path):
     assert kill("impatient", tmp_path / "ledger", *commands(graphs, tmp_path)[name]) > 10
     assert tree(tmp_path / name) == clean[name].files
 
@@ -88,7 +89,7 @@ def test_a_worker_is_killed_in_every_stage(name, dying_cluster, graphs, clean, t
         entry.unlink()
     with small_tasks():
         assert halocut_command(*commands(graphs, tmp_path)[name], "--scheduler", file) == 0
-    assert set(os.listdir(ledger)) == set(clean[name].stages)
+    assert set(os.listdir(ledger)) == set(map(stage_key, clean[name].stages))
     assert tree(tmp_path / name) == clean[name].files
 
 

@@ -86,6 +86,16 @@ def test_locations_behave_as_on_a_disk(s3, url, monkeypatch):
     assert objects(s3, url).keys() == {"whole", "run1/a", "run[1]-kept/a"}
 
 
+def test_uploading_the_same_content_again_is_no_change(s3, url):
+    file = Location.of(url) / "edges"
+    file.write(b"1 2")
+    stamp, written = file.stamp(), s3.modified(file.url)
+    services.eventually(lambda: file.write(b"1 2") or s3.modified(file.url) > written)
+    assert file.stamp() == stamp
+    file.write(b"2 1")
+    assert file.stamp() != stamp
+
+
 def test_resume_and_changed_input(s3, url, job, graphs, toy):
     job["source"] = upload(s3, graphs / "chunked", f"{url}/in")
     interrupted_at("node features", **job)

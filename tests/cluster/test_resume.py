@@ -16,7 +16,7 @@ from halocut import DamagedError, InputError, RunError
 from halocut.flows import claims, engines, run
 from tests import reference
 from tests.cluster import services
-from tests.cluster.jobs import arrays, at_stages, commands, halocut_command, tree
+from tests.cluster.jobs import HARMS, arrays, at_stages, commands, flip, halocut_command, tree
 from tests.cluster.stops import interrupted_at, on_reaching, stages_of
 
 
@@ -174,13 +174,7 @@ def test_the_output_may_not_be_the_input_or_hold_it(own, tmp_path):
     assert tree(tmp_path) == before
 
 
-def flip(path):
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 4
-    path.write_bytes(data)
-
-
-@pytest.mark.parametrize("harm", [flip, Path.unlink, lambda path: os.truncate(path, 0)])
+@pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize("files", ["scratch/**/c.*", "scratch/**/finished/*", "g-*/**/c.*"])
 def test_damage_between_runs_costs_only_time(harm, files, own, graphs):
     interrupted_at("build", **own)

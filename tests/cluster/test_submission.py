@@ -1,6 +1,7 @@
 """Reaching a cluster, checking its workers, and what happens when it changes or fails."""
 
 import asyncio
+import operator
 import os
 import shutil
 import subprocess
@@ -14,17 +15,18 @@ from distributed import Client, LocalCluster, Security
 
 import halocut
 from halocut import InputError, RunError
-from halocut.flows import claims
+from halocut.flows import claims, workers
 from halocut.flows.engines import connect
+from halocut.flows.partition import partition
 from halocut.flows.resources import Resources
 from halocut.flows.run import running
 from halocut.flows.submission import submit
 from halocut.storage.location import Location
 from tests.cluster import services
-from tests.cluster.jobs import arrays, halocut_command
+from tests.cluster.jobs import arrays, at_stages, halocut_command
+from tests.cluster.services import LOOPBACK
 from tests.cluster.stops import on_reaching, stages_of
-
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+from tests.cluster.victims import die, is_first_time
 
 
 @pytest.fixture
@@ -34,9 +36,11 @@ def job(given, tmp_path):
 
 @pytest.fixture(scope="module")
 def idle_scheduler(tmp_path_factory):
-    with services.scheduler(tmp_path_factory.mktemp("scheduler")) as (_, file):
-        with Client(scheduler_file=str(file), set_as_default=False) as client:
-            yield client
+    with (
+        services.scheduler(tmp_path_factory.mktemp("scheduler")) as (_, file),
+        Client(scheduler_file=str(file), set_as_default=False) as client,
+    ):
+        yield client
 
 
 @pytest.fixture
@@ -137,10 +141,11 @@ def test_a_late_cluster_with_tls_from_dasks_configuration(job, graphs, tmp_path)
     assert command.returncode == 0 and arrays(job["out"]) == arrays(graphs / "store")
 
 
-def test_waiting_for_workers_has_an_end(job, idle_scheduler, caplog):
-    with pytest.raises(RunError, match=r"no worker .* 1\.3 s.*--worker-timeout"):
-        halocut.partition(**job, client=idle_scheduler, worker_timeout=1.3)
-    assert "Waiting up to 1.3 s" in caplog.text
+def test_waiting_for_workers_has_an_end(job, idle_scheduler, caplog, monkeypatch):
+    monkeypatch.setattr(workers, "SILENT_SECONDS", -1)
+    with pytest.raises(RunError, match=r"no worker .* 0\.3 s.*--worker-timeout"):
+        halocut.partition(**job, client=idle_scheduler, worker_timeout=0.3)
+    assert "Waiting up to 0.3 s" in caplog.text
 
 
 def test_an_adaptive_cluster_starts_workers(job):
@@ -251,19 +256,24 @@ def test_a_lost_scheduler_is_one_message(job, graphs, tmp_path, capsys):
     assert stages_of(**job, memory="2GiB", workers=1)[0] == "build" and arrays(job["out"]) == arrays(graphs / "store")
 
 
-def slow_task(file, seconds, fails=False):
+def slow_task(file, seconds):
+    file.with_name("started").touch()
     time.sleep(seconds)
-    if fails:
-        raise InputError("This task fails.")
-    Path(file).touch()
+    file.touch()
+
+
+def failing_task(folder):
+    services.eventually((folder / "started").exists)
+    raise InputError("This task fails.")
 
 
 def test_a_slow_task_is_waited_for_and_none_outlives_a_failure(client, tmp_path):
     with run_on(client, tmp_path / "scratch") as run:
         run.map("slow", slow_task, [(tmp_path / f"first-{n}", 1.5 * (n == 1)) for n in range(4)])
     assert len(list(tmp_path.glob("first-*"))) == 4
+    (tmp_path / "started").unlink()
     with pytest.raises(InputError, match="This task fails"), run_on(client, tmp_path / "scratch") as run:
-        run.map("slow", slow_task, [(tmp_path / "late", 1.0), (None, 0.2, True)])
+        run.map("slow", operator.call, [(slow_task, tmp_path / "late", 1.0), (failing_task, tmp_path)])
     assert (tmp_path / "late").exists() and not (tmp_path / "scratch").exists()
 
 
@@ -279,21 +289,23 @@ def test_cancelling_the_future_stops_the_work(client, tmp_path):
     future.cancel()
     with claims.claimed(Location.of(tmp_path), patience=30):
         done = set(tmp_path.glob("task-*"))
-    time.sleep(0.5)
+    services.eventually(lambda: not any(client.processing().values()))
     assert set(tmp_path.glob("task-*")) == done and len(done) < 1000
-    assert not any(client.processing().values())
     with pytest.raises(CancelledError):
         future.result()
 
 
+def dying_flow(job, engine, _):
+    with at_stages(lambda stage: stage == "build" and is_first_time(job.out.parent.url, stage) and die()):
+        return partition(job, engine, False)
+
+
 def test_a_submitted_job_outlives_the_worker_that_drives_it(job, graphs, idle_scheduler, join):
     first = join("first")
-    future = halocut.plan(**job).submit(idle_scheduler)
-    services.eventually(lambda: list(job["out"].glob("scratch/*/*/finished/*")))
-    first.kill()
-    assert not (job["out"] / "manifest.json").exists()
+    future = submit(Resources(client=idle_scheduler), "partition", dying_flow, halocut.plan(**job).job)
+    first.wait(120)
     join("second")
-    assert future.result(timeout=120).num_parts == 3 and arrays(job["out"]) == arrays(graphs / "store")
+    assert next(iter(future.result(timeout=120))) == "build" and arrays(job["out"]) == arrays(graphs / "store")
 
 
 def test_a_submitted_job_raises_its_error(job, client):

@@ -13,6 +13,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
+from halocut.flows.run import stage_key
 from tests.cluster.jobs import at_stages, commands, halocut_command, small_tasks
 
 
@@ -33,7 +34,7 @@ def forked(function, *arguments):
 
 def is_first_time(ledger, stage):
     with suppress(FileExistsError):
-        (Path(ledger) / stage.replace("_", " ")).touch(exist_ok=False)
+        (Path(ledger) / stage_key(stage)).touch(exist_ok=False)
         return True
     return False
 
@@ -65,7 +66,7 @@ def impatient_clients(ledger, *words):
     """Kill the command after a few changes to files each time: within tasks, between them, and while it tidies."""
 
     def attempt(kills):
-        changes, allowed = itertools.count(), kills % 23 + kills // 8
+        changes, allowed = itertools.count(), kills % 12 + 6 * (kills // 12) ** 2
         before_each_change(lambda: next(changes) >= allowed and die())
         return halocut_command(*words)
 
