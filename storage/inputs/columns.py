@@ -38,11 +38,12 @@ class FeatureColumns:
 
 
 def parse_features(given: Any) -> list[FeatureColumns]:
-    """Features from text with commas, a list, or a mapping from names to columns."""
+    """Features from text with commas, a list of such, or a mapping from names to columns."""
     if isinstance(given, Mapping):
         given = [f"{name}={columns}" for name, columns in given.items()]
-    elif not isinstance(given, list | tuple):
-        given = [] if given is None else next(csv.reader([str(given)]), [])
+    else:
+        texts = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        given = [each for text in texts for each in next(csv.reader([" ".join(str(text).splitlines())]), [])]
     return [FeatureColumns.parse(str(each)) for each in given]
 
 

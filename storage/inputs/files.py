@@ -13,6 +13,7 @@ from . import npy, parquet
 from .headers import UnclearHeader
 from .options import InputOptions
 from .sniffing import Hints, open_text
+from .streams import first_bytes
 from .tabular import Tabular
 
 MAX_FOLDER_DEPTH = 16
@@ -70,11 +71,7 @@ def expand(location: Location, depth: int = 0) -> list[Location]:
 
 def open_table(location: Location, options: InputOptions, hints: Hints, kind: str | None = None) -> Tabular:
     """A file as a table. Its `kind` (csv, numpy or parquet) follows from its first bytes unless it is given."""
-    try:
-        with location.open() as file:
-            head = file.read(8)
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(f"{location} cannot be read ({error.strerror}). Check the path and its permissions.") from None
+    head = first_bytes(location)
     suffix = location.name.lower().rpartition(".")[2]
     if head.startswith(npy.MAGIC) or kind == "numpy" or (kind is None and suffix == "npy"):
         return npy.open_npy(location)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..location import Location
-from .streams import TextStream, compression_of
+from .streams import TextStream, newline_of
 
 MAX_HEAD_BYTES = 1 << 20
 _COUNT = re.compile(r"[0-9]{1,18}")
@@ -27,17 +27,13 @@ class FirstLines:
 
     @classmethod
     def of(cls, location: Location, size: int = MAX_HEAD_BYTES) -> "FirstLines":
-        try:
-            with location.open() as file:
-                stream = TextStream(location, compression_of(file.read(8)))
-        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-            raise InputError(f"{location} cannot be read ({error.strerror}). Check the path.") from None
+        stream = TextStream.of(location)
         with stream.open() as file:
             return cls(stream, file.read(size))
 
     @property
     def newline(self) -> bytes:
-        return b"\r" if b"\r" in self.data and b"\n" not in self.data else b"\n"
+        return newline_of(self.data)
 
     def __iter__(self) -> Iterator[Line]:
         """The lines that are not blank."""

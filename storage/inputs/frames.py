@@ -1,6 +1,5 @@
 """pandas and Dask data frames, and Arrow tables. Neither pandas nor Dask is imported unless the caller has."""
 
-import sys
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from xxhash import xxh3_128
 
 from ..errors import InputError
 from ..rows import ranges
+from .array_rows import is_instance
 from .tabular import Slice, Tabular
 from .values import ArrowArray, element_type, is_text, list_shape, whole
 
@@ -21,13 +21,9 @@ SAMPLE_ROWS = 256
 LAZY_PARTITION_ROWS = 1 << 20  # a guess, for planning only
 
 
-def _is_instance(value: Any, module: str, name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
 def is_frame(value: Any) -> bool:
     return isinstance(value, pa.Table) or any(
-        _is_instance(value, name, "DataFrame") for name in ("pandas", "dask.dataframe")
+        is_instance(value, name, "DataFrame") for name in ("pandas", "dask.dataframe")
     )
 
 
@@ -105,7 +101,7 @@ def _describe(sample: Any, label: str) -> tuple[Any, ...]:
 
 def as_frame(data: Any, is_mask: bool) -> Any:
     """A mask's sequence of IDs, or a Series of values by ID, as a frame. Anything else stays as it is."""
-    if _is_instance(data, "pandas", "Series") and not is_mask:
+    if is_instance(data, "pandas", "Series") and not is_mask:
         return data.rename("label" if data.name is None else data.name).rename_axis("id").reset_index()
     numbers = isinstance(data, list | tuple | range) and all(isinstance(each, Integral) for each in data)
     if is_mask and (numbers or (hasattr(data, "__array__") and getattr(data, "ndim", 0) == 1)):
@@ -122,9 +118,9 @@ def frame_tables(frame: Any) -> list[Tabular]:
     index: dict[str, Any] = {}
     if any(name is not None and name not in frame.columns for name in levels):
         frame, index = frame.reset_index(), {"index": 0}  # a named index often holds the IDs
-    elif levels == [None] and _is_instance(frame, "pandas", "DataFrame"):
+    elif levels == [None] and is_instance(frame, "pandas", "DataFrame"):
         index = {"hides_index": not np.array_equal(frame.index, np.arange(len(frame)))}
-    if _is_instance(frame, "dask.dataframe", "DataFrame"):
+    if is_instance(frame, "dask.dataframe", "DataFrame"):
         heads = (
             frame.partitions[number].head(SAMPLE_ROWS, npartitions=-1, compute=False).compute()
             for number in range(frame.npartitions)

@@ -36,22 +36,29 @@ class InputOptions:
         None, "keep one edge type, and store the relation as this integer feature", metavar="NAME"
     )
     edge_features: Any = option(
-        None, "columns to store with the edges: [NAME=]COLUMN[..LAST][:DTYPE],...", metavar="LIST"
+        None, "columns to store with the edges: [NAME=]COLUMN[..LAST][:DTYPE],...", action="append", metavar="LIST"
     )
     src_type: str | None = option(None, "the node type of the sources, if the graph is bipartite", metavar="NAME")
     dst_type: str | None = option(None, "the node type of the destinations", metavar="NAME")
     edges_along: str | None = option(
         None, "what an edge is in an array of shape (2, 2) (default: by the shape)", choices=("rows", "columns")
     )
-    nodes: Any = option(None, "a table with one row for every node", metavar="FILE")
+    nodes: Any = option(None, "a table with one row for every node", action="append", metavar="FILE")
     node_id: int | str | None = option(None, "the column of IDs in node tables (default: recognised)", metavar="COLUMN")
-    node_features: Any = option(None, "columns of --nodes to store, as in --edge-features", metavar="LIST")
+    node_features: Any = option(
+        None, "columns of --nodes to store, as in --edge-features", action="append", metavar="LIST"
+    )
     node_header: str | None = option(None, "as --header, for node tables and masks", metavar="yes|no")
     node_delimiter: str | None = option(None, "as --delimiter, for node tables and masks", metavar="CHAR")
     labels: Any = option(
-        None, "a table that may cover only some nodes; each feature gets a mask has_NAME", metavar="FILE"
+        None,
+        "a table that may cover only some nodes; each feature gets a mask has_NAME",
+        action="append",
+        metavar="FILE",
     )
-    label_columns: Any = option(None, "columns of --labels to store (default: all but the IDs)", metavar="LIST")
+    label_columns: Any = option(
+        None, "columns of --labels to store (default: all but the IDs)", action="append", metavar="LIST"
+    )
     mask: Any = option(None, "a node mask from a list of IDs; may be repeated", action="append", metavar="NAME=FILE")
     held_out: Any = option(
         None, "edges to keep out of the graph; may be repeated", action="append", metavar="NAME=FILE"

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..location import Location
 from .headers import NUMBER, Hints, UnclearHeader, count_preamble, names_endpoints, plain
 from .options import InputOptions
-from .streams import MAX_LINE_BYTES, TextStream, compression_of
+from .streams import MAX_LINE_BYTES, TextStream, newline_of
 from .text import CELL_ERROR, Dialect, TextTable, reads_like_a_row, unclear_comment
 from .values import MISSING, TIME_TYPES, VECTOR_ENDS, VECTOR_SEPARATOR, ArrowType
 
@@ -192,8 +192,7 @@ def _commented_names(line: _Line, delimiter: str, width: int, comments: str, hin
 
 
 def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTable:
-    with location.open() as file:
-        stream = TextStream(location, compression_of(file.read(8)), _encoding(options.encoding))
+    stream = TextStream.of(location, _encoding(options.encoding))
     comments = {None: "#%", "none": ""}.get(options.comments, options.comments or "")
     brief = hints.numeric or hints.brief
     data, complete = _read_sample(stream, BRIEF_BYTES if brief else SAMPLE_BYTES, options.skip_lines, comments.encode())
@@ -214,8 +213,8 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
         if reads_like_a_row(_bytes(line), delimiter.encode(), width or len(_split([line], delimiter)[0][1])):
             raise unclear_comment(f"{location}, line {line.number}", repr(line.text[:80]))
 
-    newline = b"\r" if b"\r" in data and b"\n" not in data else b"\n"
-    header = _bytes(rows[0][0]) if has_header else b""
+    # A later line like a header of numbers, such as pandas' 0,1, is a row.
+    header = _bytes(rows[0][0]) if has_header and not all(map(NUMBER.fullmatch, rows[0][1])) else b""
     start = rows[has_header][0].start if rows[has_header:] else len(data)
     size = max(len(data), 0 if complete else location.size() * (COMPRESSION_RATIO if stream.compression else 1))
     return TextTable(
@@ -227,7 +226,7 @@ def open_text(location: Location, options: InputOptions, hints: Hints) -> TextTa
         rows=sum(line.start >= start for line in lines) * (size - start) // max(1, len(data) - start),
         exact=complete and not rows[has_header:],
         stream=stream,
-        dialect=Dialect(delimiter.encode(), newline, width, comments.encode(), sure, header),
+        dialect=Dialect(delimiter.encode(), newline_of(data), width, comments.encode(), sure, header),
         start=start,
         size=size,
         sample=() if brief else tuple(tuple(row[:SAMPLE_COLUMNS]) for row in body),

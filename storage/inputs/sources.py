@@ -33,6 +33,8 @@ def _describe_path(location: Location, options: InputOptions) -> Source:
     if location.is_folder():
         location = next((location / name for name in METADATA_NAMES if (location / name).exists()), location)
     suffix = location.name.lower().rpartition(".")[2]
+    if suffix in ("yaml", "yml"):
+        raise InputError(f"{location} is YAML, which halocut does not read. Write a description in TOML or JSON.")
     if suffix not in ("json", "toml") or not location.exists() or location.is_folder():
         from .other_formats import describe_other
 

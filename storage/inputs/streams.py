@@ -16,8 +16,17 @@ MAX_LINE_BYTES = 4 << 20
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh\d1AY": "bz2", rb"\x04\x22\x4d\x18": "lz4"}
 
 
-def compression_of(head: bytes) -> str | None:
-    return next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, head)), None)
+def newline_of(data: bytes) -> bytes:
+    return b"\r" if b"\r" in data and b"\n" not in data else b"\n"
+
+
+def first_bytes(location: Location) -> bytes:
+    """Enough to tell a file's format and compression."""
+    try:
+        with location.open() as file:
+            return bytes(file.read(8))
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{location} cannot be read ({error.strerror}). Check the path and its permissions.") from None
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,13 @@ class TextStream:
     location: Location
     compression: str | None
     encoding: str = "utf-8"
+
+    @classmethod
+    def of(cls, location: Location, encoding: str = "utf-8") -> "TextStream":
+        head = first_bytes(location)
+        return cls(
+            location, next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, head)), None), encoding
+        )
 
     @property
     def can_seek(self) -> bool:
@@ -75,10 +91,6 @@ class TextStream:
                 count, start = count + data.count(character), start + len(data)
         return count
 
-    def count_lines(self, stop: int, newline: bytes) -> int:
-        """The number of lines that end before `stop`."""
-        return self.count(newline, stop)
-
     def blocks(
         self, start: int, stop: int | None, size: int, newline: bytes, delimiter: bytes
     ) -> Iterator[tuple[int, bytes]]:
@@ -98,7 +110,7 @@ class TextStream:
         if _open_quote(rest, len(rest), delimiter) is not None:
             if stop is not None:
                 raise SplitInQuotes
-            line = self.count_lines(start, newline) + 1
+            line = self.count(newline, start) + 1
             raise InputError(f"{self.location}, line {line:,}: a quote is never closed. Close or remove it.")
         if rest:
             yield start, rest + newline

@@ -91,7 +91,10 @@ class Tabular(ABC):
 
     @abstractmethod
     def batches(self, part: Slice, columns: Mapping[int, bool], most_bytes: int) -> Iterator[dict[int, ArrowArray]]:
-        """The `columns` of a slice, a few rows at a time. Those marked True hold numbers, so text may be parsed."""
+        """The `columns` of a slice, a few rows at a time. Text is parsed in those marked True, which hold numbers.
+
+        In the others, it may come as integers where that loses nothing.
+        """
 
     def may_start_in_quotes(self, part: Slice) -> bool:
         """Whether a fault in a slice may come from where it was cut. This can read all that comes before it."""

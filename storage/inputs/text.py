@@ -47,6 +47,19 @@ class Dialect:
             csv.ConvertOptions(column_types=wanted, include_columns=list(wanted), null_values=[]),
         )
 
+    def parse_plain(self, data: bytes, types: Mapping[int, ArrowType]) -> Any:
+        """As `parse`, but only if every integer is written in the one way that gives it back as it was."""
+        codes = np.frombuffer(b"\n" + data, np.uint8)
+        digits = codes - ord("0") < 10
+        padded = (codes[1:-1] == ord("0")) & digits[2:] & ~digits[:-2] & (codes[:-2] != ord("."))
+        if (
+            padded.any()
+            or (b"-" in data and re.search(rb"-0(?!\.)", data))
+            or data.translate(None, b"0123456789.-\r\n" + self.delimiter)
+        ):
+            raise pa.ArrowInvalid
+        return self.parse(data, types)
+
     def parse_text(self, data: bytes, columns: Mapping[int, Any]) -> Any:
         return self.parse(self.tidy(data), dict.fromkeys(columns, pa.large_binary()))
 
@@ -190,10 +203,13 @@ class TextTable(Tabular):
         numeric = {c: self.types[c] for c in columns if columns[c] and _is_number(self.types[c])}
         types = {column: numeric.get(column, pa.large_binary()) for column in columns}
         attempts: list[Callable[[bytes], Any]] = []
+        keys = [column for column in columns if not columns[column]]
         if len(numeric) == self.dialect.width:  # then whatever needs tidying fails to be a number
-            narrow = {column: pa.uint32() if kind == pa.int64() else kind for column, kind in types.items()}
-            attempts += [partial(self.dialect.parse, types=each) for each in (narrow, types)]
-        return [*attempts, lambda data: self.dialect.parse(self.dialect.tidy(data), types)] if numeric else []
+            attempts += [partial(self.dialect.parse, types=each) for each in (_narrow(types), types)]
+        elif keys and all(self.types[column] == pa.int64() for column in keys):  # integers hash faster than text
+            plain = types | dict.fromkeys(keys, pa.int64())
+            attempts += [partial(self.dialect.parse_plain, types=each) for each in (_narrow(plain), plain)]
+        return attempts + [lambda data: self.dialect.parse(self.dialect.tidy(data), types)] * bool(numeric)
 
     def _count_rows(self, data: bytes) -> int:
         """The rows in `data`, or more than any table has if it has a bad line."""
@@ -218,7 +234,7 @@ class TextTable(Tabular):
             ends, True, key=lambda end: reached(self._count_rows(newline.join(lines[: end + 1]) + newline))
         )
         number = ends[found - 1] + 1 if found else 0
-        line = self.stream.count_lines(offset, newline) + number + 1
+        line = self.stream.count(newline, offset) + number + 1
         return f"{self.label}, line {line:,}", lines[min(number, len(lines) - 1)].strip()
 
     def _bad_line(self, offset: int, data: bytes) -> InputError:
@@ -236,6 +252,10 @@ def unclear_comment(place: str, shown: str) -> InputError:
     return InputError(
         f"{place}: {shown} may be a comment or a row. Say which, with --comments '#%' or --comments none."
     )
+
+
+def _narrow(types: Mapping[int, ArrowType]) -> dict[int, ArrowType]:
+    return {column: pa.uint32() if kind == pa.int64() else kind for column, kind in types.items()}
 
 
 def _is_number(kind: ArrowType) -> bool:

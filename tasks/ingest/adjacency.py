@@ -90,7 +90,7 @@ def _blocks(text: AdjacencyText, start: int, stop: int | None, size: int) -> Ite
 
 def _fault(text: AdjacencyText, kind: int, offset: int, value: int) -> InputError:
     form = text.form
-    place = f"{text.stream.location}, line {text.stream.count_lines(offset, text.newline) + 1:,}"
+    place = f"{text.stream.location}, line {text.stream.count(text.newline, offset) + 1:,}"
     if kind == NOT_A_NODE:
         allowed = f"{form.first_id} to {form.first_id + form.nodes - 1:,}"
         return InputError(f"{place}: the node ID {value} is outside {allowed}. Correct it, or the count at the top.")

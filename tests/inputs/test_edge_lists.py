@@ -155,7 +155,7 @@ def test_an_edge_is_not_read_as_a_header(small_run, tmp_path, content):
         (["7", "007", "u9"], ["007", "7", "u9"]),
         *(
             ([odd, "7", "10"], sorted([odd, "7", "10"]))
-            for odd in ["007", "0x10", "+7", "-0", "7.0", "1e3", str(2**64)]
+            for odd in ["007", "0x10", "+7", "-0", "-07", "00", "7.0", "1e3", str(2**64)]
         ),
     ],
 )
@@ -165,6 +165,11 @@ def test_ids_are_integers_only_if_all_are_written_so(small_run, tmp_path, writte
     graph = read(small_run, write(tmp_path / "e.csv", "src,dst\n" + lines))
     assert ids_of(graph.nodes[0]) == expected
     assert [str(source) for source, _ in dict.fromkeys(pairs_of(graph))] == written
+
+
+def test_a_row_that_looks_like_a_header_of_numbers_is_kept(small_run, tmp_path):
+    file = write(tmp_path / "e.csv", "0,1\n2,3\n# a remark\n0,1\n")
+    assert pairs_of(read(small_run, file, header="yes")) == [(2, 3), (0, 1)]
 
 
 KEYS = [

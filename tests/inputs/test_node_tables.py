@@ -4,6 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import halocut
+from halocut.cli import main
 from halocut.storage.errors import InputError
 from halocut.storage.inputs.options import InputOptions
 from halocut.storage.inputs.sources import describe
@@ -186,3 +188,31 @@ def test_a_description_may_be_json_and_takes_no_schema_options(small_run, tmp_pa
     assert pairs_of(read(small_run, file)) == [(0, 1), (1, 3), (3, 4)]
     with pytest.raises(InputError, match="--src-column does not apply"):
         read(small_run, file, src_column=0)
+
+
+def test_labels_with_nulls_and_a_mask_in_shuffled_spark_files(small_run, tmp_path):
+    random, labels = np.random.default_rng(5), [None if n % 12 == 0 else n % 7 for n in range(120)]
+    for number, ids in enumerate(np.split(random.permutation(120), 12)):
+        write(tmp_path / "nodes" / f"part-{number}.parquet", {"id": ids, "label": [labels[n] for n in ids]})
+    for number, ids in enumerate(np.split(random.permutation(120), 3)):
+        write(tmp_path / "mask" / f"part-{number}.parquet", {"train": (ids % 3 == 0).astype(np.int8), "id": ids})
+    edges = write(tmp_path / "e.csv", "0,119\n")
+    options = {"nodes": tmp_path / "nodes", "node_features": "label", "labels": tmp_path / "mask"}
+    with pytest.raises(InputError, match=r"part-\d+\.parquet, row \d+: .* has no value"):
+        features_of(read(small_run, edges, **options).nodes[0])
+    (nodes,) = read(small_run, edges, fill_missing=-1, **options).nodes
+    found, ids = features_of(nodes), ids_of(nodes)
+    assert found["label"].tolist() == [-1 if labels[n] is None else labels[n] for n in ids]
+    assert found["train"].tolist() == [n % 3 == 0 for n in ids]
+
+
+def test_repeated_flags_add_up(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "e.csv", "src,dst,a,b,c\n1,2,3,4,5\n")
+    write(tmp_path / "m.csv", "id,y\n1,7\n")
+    write(tmp_path / "n.csv", "id,y\n2,8\n")
+    flags = "--parts 1 --method random --edge-features a,b --edge-features c --labels m.csv --labels n.csv"
+    assert main(["partition", "e.csv", "out", *flags.split()]) == 0
+    graph = halocut.open("out")
+    assert graph.edge_features == {"_N:_E:_N": ["a", "b", "c"]}
+    assert graph.nodes.feature("y").tolist() == [7, 8]

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import json
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -81,3 +82,16 @@ def test_fb15k_237_with_its_splits_held_out(shared_data, tmp_path):
             found[split] += [(entities[head], relation, entities[tail]) for head, tail in pairs]
     for name, file in files.items():
         assert sorted(found[name]) == sorted(map(tuple, rows_of(file)))
+
+
+@pytest.mark.parametrize("name", ["cora", "ldbc"])
+def test_chunked_graphs(shared_data, tmp_path, name):
+    folder = shared_data / "chunked" / name
+    metadata, graph = json.loads((folder / "metadata.json").read_text()), partition(folder, tmp_path)
+    for edge_type, leaf in metadata["edges"].items():
+        rows = [row for file in leaf["data"] for row in rows_of(folder / file, leaf["format"]["delimiter"])]
+        assert np.array_equal(original_edges(graph, edge_type), np.array(rows, np.int64))
+    for node_type, features in metadata["node_data"].items():
+        for feature, leaf in features.items():
+            values = np.concatenate([np.load(folder / file) for file in leaf["data"]])
+            assert np.array_equal(node_feature(graph, feature, node_type), values)
