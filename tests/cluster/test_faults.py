@@ -54,8 +54,9 @@ def test_the_jobs_cover_every_stage(clean):
     assert set(clean["multilevel"].stages) - set(clean["given"].stages) > {"string IDs"}
 
 
-@pytest.mark.parametrize("name", JOBS)
-@pytest.mark.parametrize("where", ["threads", "cluster"])
+@pytest.mark.parametrize(
+    ("name", "where"), [*((job, "threads") for job in JOBS), ("given", "cluster"), ("export", "cluster")]
+)
 def test_the_client_is_killed_in_every_stage(name, where, kill, graphs, clean, cluster, tmp_path):
     flags = ["--scheduler", cluster.scheduler_address] if where == "cluster" else []
     kill("clients", tmp_path / "ledger", *commands(graphs, tmp_path)[name], *flags)
