@@ -12,10 +12,11 @@ from .flows.assign.options import AssignOptions
 from .flows.exports.dgl_options import GRAPH_FILE, GRAPHBOLT_FILE, DglChoices, listed, parse_forms
 from .flows.exports.dgl_rules import check_type_names
 from .flows.exports.direct import partition_for_dgl
-from .flows.exports.graphstorm import id_mappings
+from .flows.exports.graphstorm import as_mappings
 from .flows.layout_options import LayoutOptions
 from .flows.partition import Job
 from .flows.resources import Resources
+from .graph import Graph
 from .storage.errors import InputError, unknown_name
 from .storage.inputs.array_rows import usable_array
 from .storage.inputs.options import InputOptions
@@ -181,10 +182,6 @@ def _array(what: str, tensor: Any) -> Array:
 def _mappings(store: Store) -> tuple[Any, Any]:
     import torch
 
-    def tensors(mapping: Rows | dict[Any, Rows]) -> Any:
-        if isinstance(mapping, Rows):
-            return torch.from_numpy(np.array(mapping))
-        return {key: tensors(rows) for key, rows in mapping.items()}
-
-    nodes, edges = id_mappings(store)
-    return tensors(nodes), tensors(edges)
+    graph = Graph(store.location, store.manifest)
+    books = (graph.nodes, graph.node_types), (graph.edges, graph.edge_types)
+    return as_mappings(store, *([torch.from_numpy(np.array(b.input_ids(n))) for n in names] for b, names in books))

@@ -28,6 +28,7 @@ def export(store: PathLike | Store, destination: PathLike, to: str, *, overwrite
     for name in set(options) - {field.name for group in (chosen, resources) for field in fields(group)}:
         raise InputError(f"--{name.replace('_', '-')} has no meaning with --to {to}. Leave it out.")
     opened, folder = store if isinstance(store, Store) else Store.open(store), Location.of(destination)
+    opened.check_whole("an export")
     if opened.location.holds(folder):
         raise InputError(f"{folder} is within the store that is to be exported. Give a folder outside it.")
     layout, manifest = FORMATS[to].plan(opened, chosen), opened.manifest

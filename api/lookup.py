@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .storage.arrays import StoredArray, damaged, digest
+from .storage.arrays import StoredArray, altered, damaged, digest
 from .storage.rows import Array, Rows, groups_of
 
 # Linux allows a process 65,530 maps. Chunks beyond this many are mapped anew for each look-up.
@@ -45,7 +45,7 @@ def _map_chunk(array: StoredArray, number: int, check: bool) -> Array:
     except FileNotFoundError:
         raise damaged(location, "is missing") from None
     if len(data) < spec.chunk_bytes or (check and digest(data) != int(array.digests[number])):
-        raise damaged(location, "is damaged: its content differs from what was written")
+        raise altered(location)
     return data.view(spec.dtype).reshape(spec.chunk_rows, *spec.shape[1:])
 
 

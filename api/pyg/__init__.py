@@ -2,7 +2,7 @@
 
 from ..extras import needs
 
-with needs("torch", "halocut.pyg", "'halocut[pyg]'"), needs("torch_geometric", "halocut.pyg", "'halocut[pyg]'"):
+with needs("torch", "halocut.pyg"), needs("torch_geometric", "halocut.pyg"):
     from .data import to_data
     from .seeds import held_out, owned_nodes
     from .stores import PartitionFeatureStore, PartitionGraphStore, stores, temporal_sampler

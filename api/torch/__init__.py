@@ -2,7 +2,7 @@
 
 from ..extras import needs
 
-with needs("torch", "halocut.torch", "'halocut[torch]'"):
+with needs("torch", "halocut.torch"):
     from .exchange import HaloExchange
     from .features import edge_features, node_features
     from .shared import SharedPart, attach, share

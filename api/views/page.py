@@ -80,7 +80,7 @@ def _plots(store: Store) -> Markup:
         (plots.cut(), f"A random assignment would cut about {1 - 1 / store.num_parts:.1%}."),
         (plots.balance(), "Trainers wait for the slowest, so the largest part sets the pace."),
         (plots.degrees(), "All edges into a node go to one part, so hubs limit the balance of edges."),
-        (plots.traffic(), "A dark column is a part that many others fetch from."),
+        (plots.traffic(), "A column darker than the rest is a part that many others fetch from."),
         (plots.traffic("cut_edges"), "Neighbour sampling crosses between parts along these edges."),
     ]
     return tag("div", *(tag("figure", each.svg, tag("figcaption", text)) for each, text in captioned), class_="plots")
@@ -88,7 +88,7 @@ def _plots(store: Store) -> Markup:
 
 def _drawn_parts(store: Store) -> Markup:
     """The first parts, if they are small enough to read. Pages get passed on, so they show no original ID."""
-    first = (store.part(number) for number in range(min(store.num_parts, MOST_DRAWN_PARTS)))
+    first = (store.part(number) for number in range(min(store.num_parts, MOST_DRAWN_PARTS)) if store.has_part(number))
     small = [part.number for part in first if is_drawable(part) and 0 < part.num_nodes <= MOST_LABELLED]
     figures = [tag("figure", Plots(store).part(number, "global").svg) for number in small]
     return _section("Small parts", tag("div", *figures, class_="plots")) if figures else join([])

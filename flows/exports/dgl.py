@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,16 @@ from ...storage.manifest import FeatureEntry
 from ...storage.part import StoredPart
 from ...storage.rows import Rows
 from ...storage.store import Store
+from ...tasks.exports.by_type import write_tensor_per_type
 from ...tasks.exports.files import Writer
-from ...tasks.exports.values import largest
 from ..run import Run
 from . import dgl_options as files
 from . import dgl_rules as rules
 from .dgl_graphs import graph_writers, graphbolt_writer, local_edges
 from .dgl_options import DglChoices, DglOptions, listed, parse_forms
 from .driver import Layout
-from .graphstorm import MAPPING_FILES, mapping_writers
+from .graphstorm import MAPPING_FILES, id_tables, mapping_writers
+from .part_columns import beyond_int64, edge_counts, original_edge_ids
 
 log = logging.getLogger(__name__)
 _CONFIG_KEYS = {
@@ -73,10 +75,10 @@ def lay_out(store: Store, choices: DglChoices) -> Layout:
     features = rules.served_features(store, choices.skip_features)
     for split in store.manifest.splits:
         log.warning("The held-out split %r is not exported, since DistDGL's files have no place for it.", split.name)
-    mappings = mapping_writers(store) if choices.mappings else {}
+    tables = id_tables(store) if choices.mappings else {}
     return Layout(
-        names=[*mappings, *part_paths(range(store.num_parts), choices.part_files)],
-        writers=lambda run: mappings | _part_writers(run, store, choices, *features),
+        names=[*MAPPING_FILES * choices.mappings, *tables, *part_paths(range(store.num_parts), choices.part_files)],
+        writers=lambda run: tables | _writers(run, store, choices, *features),
         config_name=choices.config_name,
         config=_config(store, choices),
         rivals=rival_paths(store.num_parts),
@@ -104,7 +106,7 @@ def _config(store: Store, choices: DglChoices) -> dict[str, Any]:
     return config
 
 
-def _part_writers(
+def _writers(
     run: Run,
     store: Store,
     choices: DglChoices,
@@ -118,9 +120,9 @@ def _part_writers(
     }
     if choices.original_node_ids:
         tensors[files.ORIGINAL_NODES_FILE] = [_original_node_ids(part) for part in parts]
-    if choices.original_edge_ids:
-        tensors[files.ORIGINAL_EDGES_FILE] = [{t: p.original_edge_ids(t) for t in store.edge_types} for p in parts]
-    _check_unsigned(run, [each for by_part in tensors.values() for each in by_part])
+    for key, value in beyond_int64(run, (item for each in chain(*tensors.values()) for item in each.items())):
+        fault = f"it has no uint64, and {value} does not fit int64. Store the feature as int64 in the input"
+        raise rules.refuse_feature(key, fault)
     edges = local_edges(run, parts, choices)
     if choices.edge_trainers:
         for part, each, features in zip(parts, edges, tensors[files.EDGE_FEATURES_FILE], strict=True):
@@ -129,12 +131,17 @@ def _part_writers(
     writers: dict[str, Sequence[Writer]] = {
         name: [partial(write_tensors, tensors=_served(each)) for each in by_part] for name, by_part in tensors.items()
     }
+    if choices.original_edge_ids:
+        write = partial(write_tensor_per_type, names=store.edge_types)
+        by_part = [partial(write, counts=edge_counts(part), rows=original_edge_ids(part)) for part in parts]
+        writers[files.ORIGINAL_EDGES_FILE] = by_part
     if files.GRAPH_FILE in choices.graph_files:
         writers[files.GRAPH_FILE] = graph_writers(run, parts, edges, choices)
     if files.GRAPHBOLT_FILE in choices.graph_files:
         writers[files.GRAPHBOLT_FILE] = [graphbolt_writer(*each, choices) for each in zip(parts, edges, strict=True)]
     ordered = [writer for name in choices.part_files for writer in writers[name]]
-    return dict(zip(part_paths(range(len(parts)), choices.part_files), ordered, strict=True))
+    mappings = mapping_writers(run, parts) if choices.mappings else {}
+    return mappings | dict(zip(part_paths(range(len(parts)), choices.part_files), ordered, strict=True))
 
 
 def _features(
@@ -151,14 +158,6 @@ def _original_node_ids(part: StoredPart) -> Tensors:
     """A tensor cannot hold text or all of uint64, so input IDs stand in for those."""
     originals = {name: part.original_node_ids(name) for name in part.graph.node_types}
     return {name: ids if ids.dtype == np.int64 else part.input_node_ids(name) for name, ids in originals.items()}
-
-
-def _check_unsigned(run: Run, tensors: Sequence[Tensors]) -> None:
-    unsigned = [(key, rows) for each in tensors for key, rows in each.items() if rows.dtype == np.uint64]
-    for (key, _), value in zip(unsigned, run.map("check ranges", largest, [(r,) for _, r in unsigned]), strict=True):
-        if value > np.iinfo(np.int64).max:
-            fault = f"it has no uint64, and {value} does not fit int64. Store the feature as int64 in the input"
-            raise rules.refuse_feature(key, fault)
 
 
 def _edge_trainers(part: StoredPart, destinations: Rows) -> Tensors:

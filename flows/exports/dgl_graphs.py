@@ -10,12 +10,12 @@ from ...storage.exports.dgl_binary import Compressed, Coordinate, GraphFile, wri
 from ...storage.exports.graphbolt import SamplingGraph, write_sampling_graph
 from ...storage.exports.streams import columns_of_slots, shifted
 from ...storage.part import StoredPart
-from ...storage.rows import Array, Progression, Rows, index_dtype
-from ...storage.store import Store
+from ...storage.rows import Rows, index_dtype
 from ...tasks.exports.files import Writer
 from ..run import Run
 from .dgl_options import GRAPH_FILE, GRAPHBOLT_FILE, DglChoices
 from .edge_order import by_local_id, by_source
+from .part_columns import is_homogeneous, owned_edge_types, owners_of
 
 ID, TYPE = "_ID", "_TYPE"
 
@@ -27,10 +27,6 @@ class LocalEdges:
     sources: Rows | None = None
     destinations: Rows | None = None
     slots: Rows | None = None
-
-
-def is_homogeneous(store: Store) -> bool:
-    return len(store.node_types) == len(store.edge_types) == 1
 
 
 def local_edges(run: Run, parts: Sequence[StoredPart], choices: DglChoices) -> list[LocalEdges]:
@@ -91,18 +87,12 @@ def _graph_file(part: StoredPart, matrices: dict[str, Coordinate | Compressed], 
         "inner_edge": part.edge_is_owned.astype(np.uint8),
     }
     if choices.always_typed or not is_homogeneous(store):
-        counts = enumerate(store.edge_schema.counts[part.number].tolist())
-        owned_types = Rows(np.int32, (), (Progression(type_id, 0, count) for type_id, count in counts))
         node_data[TYPE] = part.node_types.astype(np.int32)
-        edge_data[TYPE] = Rows.join(owned_types, part.edge_types.cut(*halo))
+        edge_data[TYPE] = Rows.join(owned_edge_types(part), part.edge_types.cut(*halo))
     if choices.node_owners:
-        node_data["part_id"] = part.node_ids.map(partial(_owners, store.node_schema.part_bounds), np.int64)
+        node_data["part_id"] = owners_of(store, part.node_ids)
     dtype = index_dtype(max(part.num_nodes, part.num_edges) + 1)
     return GraphFile(part.num_nodes, dtype.name, matrices, node_data, edge_data)
-
-
-def _owners(part_bounds: Array, global_ids: Array) -> Array:
-    return np.searchsorted(part_bounds[1:], global_ids, side="right")
 
 
 def graphbolt_writer(part: StoredPart, edges: LocalEdges, choices: DglChoices) -> Writer:

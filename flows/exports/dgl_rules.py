@@ -14,11 +14,11 @@ from ...storage.manifest import FeatureEntry, TypeEntry
 from ...storage.ranges import Types
 from ...storage.store import Store
 from .dgl_options import GRAPH_FILE, DglChoices
+from .part_columns import WIDENED
 
 Entry = TypeVar("Entry", bound=TypeEntry)
 log = logging.getLogger(__name__)
-# Each dtype that servers lack, with one that holds its values. uint64 needs its range checked.
-SERVED_AS = {"bool": "uint8", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
+SERVED_AS = {"bool": "uint8", **WIDENED}
 # Servers keep each array in shared memory, under a file name of up to 255 bytes that has ours within it.
 MAX_NAME_BYTES = 230
 

@@ -9,6 +9,7 @@ from ...storage.errors import DamagedError, InputError
 from ...storage.exports.destination import Destination
 from ...storage.layout import MANIFEST
 from ...storage.location import Location
+from ...storage.manifest import is_halocut_folder
 from ...storage.schema import fingerprint
 from ...storage.store import Store
 from ..engines import connect
@@ -59,8 +60,9 @@ def _spending(store: Store, layout: Layout, choices: DglChoices) -> Layout:
 @contextmanager
 def _temporary(stores: Location, name: str) -> Iterator[Location]:
     """A place for a store, which an interrupted run leaves for the next to continue."""
-    for other in set(stores.names()) - {name}:
-        (stores / other).remove()
+    for other in stores.names():
+        if other != name or not is_halocut_folder(stores / name):  # as when its removal was interrupted
+            (stores / other).remove()
     try:
         yield stores / name
     except (InputError, DamagedError):

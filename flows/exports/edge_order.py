@@ -4,7 +4,6 @@ DGL's local ID of an owned edge is its global ID less the part's first, so owned
 slot. A HALO edge's local ID is its slot.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -13,7 +12,8 @@ import numpy as np
 from ...storage.exports.dgl_binary import Compressed, Coordinate
 from ...storage.exports.streams import pointers_into, shifted
 from ...storage.part import StoredPart
-from ...storage.rows import Rows, Window, index_dtype, ranges
+from ...storage.rows import Array, Rows, Window, index_dtype, ranges
+from ...storage.scratch import Saved
 from ...tasks.exports.edge_order import save_by_type
 from ..run import Run
 
@@ -22,26 +22,36 @@ _BYTES_PER_SLOT = 48
 
 def by_local_id(run: Run, parts: Sequence[StoredPart], columns: Sequence[Sequence[Rows]]) -> list[list[Rows]]:
     """Each part's `columns`, which are by slot, in the order of local edge IDs."""
-    folder = run.folder("by-type")
-    step = run.budget.rows(_BYTES_PER_SLOT)
-    spans = [(number, *span) for number, part in enumerate(parts) for span in ranges(part.num_owned_edges, step)]
-    jobs = [
-        (folder / job, parts[number].edge_types.cut(start, stop), [rows.cut(start, stop) for rows in columns[number]])
-        for job, (number, start, stop) in enumerate(spans)
-    ]
-    windows: list[dict[int, list[list[Window]]]] = [defaultdict(list) for _ in parts]
-    for (number, _, _), (counts, saved) in zip(spans, run.map("group by type", save_by_type, jobs), strict=True):
-        for edge_type, (start, stop) in zip(counts, pairwise([0, *accumulate(counts.values())]), strict=True):
-            windows[number][edge_type].append([Window(piece, start, stop) for piece in saved])
+    types = [part.edge_types.cut(0, part.num_owned_edges) for part in parts]
+    owned = by_type(run, len(parts[0].graph.edge_types), types, columns)
     return [
-        [
-            Rows.join(
-                Rows(rows.dtype, (), (each[column] for edge_type in sorted(by_type) for each in by_type[edge_type])),
-                rows.cut(part.num_owned_edges, part.num_edges),
-            )
-            for column, rows in enumerate(given)
-        ]
-        for part, given, by_type in zip(parts, columns, windows, strict=True)
+        [Rows.join(first, rows.cut(len(first), len(rows))) for first, rows in zip(grouped, given, strict=True)]
+        for grouped, given in zip(owned, columns, strict=True)
+    ]
+
+
+def by_type(run: Run, num_types: int, types: Sequence[Rows], columns: Sequence[Sequence[Rows]]) -> list[list[Rows]]:
+    """For each array of `types`: the rows of its `columns` that it covers, in the stable order of their types."""
+    folder, step = run.folder("by-type"), run.budget.rows(_BYTES_PER_SLOT)
+    spans = [ranges(len(each), step) for each in types]
+    jobs = [
+        (folder / f"{number}-{span[0]}", each.cut(*span), num_types, [rows.cut(*span) for rows in columns[number]])
+        for number, each in enumerate(types)
+        for span in spans[number]
+    ]
+    results = iter(run.map("group by type", save_by_type, jobs))
+    return [_merged([next(results) for _ in each], given) for each, given in zip(spans, columns, strict=True)]
+
+
+def _merged(runs: Sequence[tuple[Array, list[Saved]]], columns: Sequence[Rows]) -> list[Rows]:
+    if len(runs) < 2:
+        return [Rows(rows.dtype, (), (saved[column] for _, saved in runs)) for column, rows in enumerate(columns)]
+    counts = np.array([each for each, _ in runs])
+    stops = counts.cumsum(axis=1)
+    windows = [(runs[n][1], int(stops[n, t] - counts[n, t]), int(stops[n, t])) for t, n in np.argwhere(counts.T)]
+    return [
+        Rows(rows.dtype, (), (Window(saved[column], start, stop) for saved, start, stop in windows))
+        for column, rows in enumerate(columns)
     ]
 
 

@@ -1,7 +1,8 @@
 """A store as Parquet files, one folder per part, for trainers that read neither Zarr nor DGL's formats."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from ...storage.manifest import TypeEntry
 from ...storage.part import StoredPart
 from ...storage.rows import Rows, index_dtype
 from ...storage.store import Store
+from ...tasks.exports.by_type import write_table_range
 from ...tasks.exports.files import Writer
 from ..run import Run
 from .driver import Layout
 from .edge_order import by_local_id
-from .part_columns import global_node_table, of_edge_type, owners_of
+from .part_columns import edge_counts, global_node_table, original_edge_ids, owners_of
 
 FORMAT_VERSION = 1
 HALO_FILE, HALO_EDGES_FILE = "halo.parquet", "halo-edges.parquet"
@@ -91,11 +93,13 @@ def _writers(run: Run, store: Store) -> dict[str, Writer]:
     ends = [_ends_by_slot(run, part) for part in parts]
     if len(store.edge_types) > 1:
         ends = by_local_id(run, parts, ends)
-    return {
-        f"{_folder(part.number)}/{name}": partial(write_table, columns=columns)
-        for part, its_ends in zip(parts, ends, strict=True)
-        for name, columns in (*_node_tables(part), *_edge_tables(part, its_ends), *_held_out_tables(part))
-    }
+    writers: dict[str, Writer] = {}
+    for part, its_ends in zip(parts, ends, strict=True):
+        named = {name: rows.astype(np.int64) for name, rows in zip(END_COLUMNS, its_ends, strict=True)}
+        tables = (*_node_tables(part), _halo_edge_table(part, named), *_held_out_tables(part))
+        files = {name: partial(write_table, columns=columns) for name, columns in tables}
+        writers |= {f"{_folder(part.number)}/{name}": w for name, w in (*files.items(), *_edge_writers(part, named))}
+    return writers
 
 
 def _ends_by_slot(run: Run, part: StoredPart) -> list[Rows]:
@@ -132,18 +136,19 @@ def _node_tables(part: StoredPart) -> Iterator[tuple[str, Columns]]:
     yield HALO_FILE, columns
 
 
-def _edge_tables(part: StoredPart, ends: Sequence[Rows]) -> Iterator[tuple[str, Columns]]:
-    store, named = part.graph, {name: rows.astype(np.int64) for name, rows in zip(END_COLUMNS, ends, strict=True)}
-    for type_id, entry in enumerate(store.manifest.edge_types):
-        ids = {"global_id": Rows.arange(*store.edge_map[entry.name][part.number].tolist())}
-        ids |= {name: of_edge_type(part, type_id, rows) for name, rows in named.items()}
-        ids["original_id"] = part.original_edge_ids(type_id)
-        if store.manifest.undirected:
-            ids["is_reverse"] = part.edge_is_reverse(type_id)
-        features = {feature.name: part.edge_feature(type_id, feature.name) for feature in entry.features}
-        yield _file("edge", type_id), ids | _feature_columns(entry, features)
-    every = {"global_id": part.edge_ids, **named, "type": part.edge_types.astype(np.int32)}
-    yield HALO_EDGES_FILE, {name: rows.cut(part.num_owned_edges, part.num_edges) for name, rows in every.items()}
+def _edge_writers(part: StoredPart, ends: Columns) -> Iterator[tuple[str, Writer]]:
+    manifest, global_ids = part.graph.manifest, Rows.arange(part.first_edge, part.first_edge + part.num_owned_edges)
+    shared = {"global_id": global_ids, **ends, "original_id": original_edge_ids(part)}
+    for type_id, (start, stop) in enumerate(pairwise([0, *accumulate(edge_counts(part).tolist())])):
+        entry = manifest.edge_types[type_id]
+        own = {"is_reverse": part.edge_is_reverse(type_id)} if manifest.undirected else {}
+        own |= _feature_columns(entry, {each.name: part.edge_feature(type_id, each.name) for each in entry.features})
+        yield _file("edge", type_id), partial(write_table_range, shared=shared, start=start, stop=stop, own=own)
+
+
+def _halo_edge_table(part: StoredPart, ends: Columns) -> tuple[str, Columns]:
+    every = {"global_id": part.edge_ids, **ends, "type": part.edge_types.astype(np.int32)}
+    return HALO_EDGES_FILE, {name: rows.cut(part.num_owned_edges, part.num_edges) for name, rows in every.items()}
 
 
 def _held_out_tables(part: StoredPart) -> Iterator[tuple[str, Columns]]:

@@ -11,26 +11,31 @@ import numpy as np
 
 from ...storage.errors import InputError
 from ...storage.exports.parquet_table import write_table
-from ...storage.exports.streams import columns_of_slots, shifted
+from ...storage.exports.streams import added, columns_of_slots, repeated
 from ...storage.exports.torch_archive import save_torch
 from ...storage.inputs.model import split_edge_type
 from ...storage.manifest import SAME_AS_INPUT
 from ...storage.part import StoredPart
 from ...storage.rows import Rows, index_dtype
 from ...storage.store import Store
+from ...tasks.exports.by_type import save_pyg_graph
 from ...tasks.exports.files import Writer
-from ...tasks.exports.values import largest
 from ...tasks.tables import Table
 from ..run import Run
-from .dgl_graphs import is_homogeneous
 from .driver import Layout
 from .edge_order import by_local_id
-from .part_columns import global_node_table, of_edge_type, owners_of
+from .part_columns import (
+    WIDENED,
+    beyond_int64,
+    edge_counts,
+    global_node_table,
+    input_edge_ids,
+    is_homogeneous,
+    owners_of,
+)
 
 GRAPH_FILE, NODE_FEATURES_FILE, EDGE_FEATURES_FILE = "graph.pt", "node_feats.pt", "edge_feats.pt"
 HELD_OUT_FILE = "held_out.pt"
-# torch's classic archive has no unsigned types but uint8.
-WIDENED = {"uint16": "int32", "uint32": "int64", "uint64": "int64"}
 MAX_STEP_BYTES = 230  # of a file's name, with room for the suffix that it has while it is written
 
 
@@ -92,37 +97,34 @@ def _torch_writers(run: Run, store: Store, map_files: Sequence[str]) -> dict[str
     parts = [store.part(number) for number in range(store.num_parts)]
     by_type = (part.input_node_ids(type_id) for part in parts for type_id in range(len(store.node_types)))
     input_ids = run.table(Rows.join(*by_type).astype(index_dtype(store.num_nodes)))
-    widen, contents = _Widener([]), {}
+    widen, triples, contents = _Widener([]), _triples(store), {}
     for part in parts:
         contents[f"part_{part.number}/{NODE_FEATURES_FILE}"] = _node_features(part, widen)
-        contents[f"part_{part.number}/{EDGE_FEATURES_FILE}"] = _edge_features(part, widen)
+        contents[f"part_{part.number}/{EDGE_FEATURES_FILE}"] = _edge_features(part, triples, widen)
         contents[f"part_{part.number}/{HELD_OUT_FILE}"] = _held_out(part, input_ids, widen)
     widen.check(run)
-    for part, ends in zip(parts, _edge_ends(run, parts, input_ids), strict=True):
-        contents[f"part_{part.number}/{GRAPH_FILE}"] = _graph(part, *ends)
     node_owners = [owners_of(store, store.global_node_ids(name)) for name in store.node_types]
     contents.update(zip(map_files, [*node_owners, *_edge_owners(run, parts)], strict=True))
-    return {name: partial(save_torch, value=content) for name, content in contents.items()}
+    writers: dict[str, Writer] = {name: partial(save_torch, value=content) for name, content in contents.items()}
+    return writers | _graph_writers(run, parts, input_ids)
 
 
 @dataclass(frozen=True)
 class _Widener:
-    """Gives features a dtype that can be saved, and remembers those whose values may not fit it."""
+    """Gives features a dtype that can be saved, and remembers them to check that their values fit it."""
 
-    doubtful: list[tuple[str, Rows]]
+    seen: list[tuple[str, Rows]]
 
     def __call__(self, features: Mapping[str, Rows]) -> dict[str, Rows]:
-        self.doubtful.extend((name, rows) for name, rows in features.items() if rows.dtype == np.uint64 and rows.size)
+        self.seen.extend(features.items())
         return {name: rows.astype(WIDENED.get(rows.dtype.name, rows.dtype)) for name, rows in features.items()}
 
     def check(self, run: Run) -> None:
-        values = run.map("check ranges", largest, [(rows,) for _, rows in self.doubtful])
-        for (name, _), value in zip(self.doubtful, values, strict=True):
-            if value > np.iinfo(np.int64).max:
-                raise InputError(
-                    f"The feature {name!r} holds {value}, and PyG's files have no type wider than int64. "
-                    "Store it as int64 in the input, or export --to parquet."
-                )
+        for name, value in beyond_int64(run, self.seen):
+            raise InputError(
+                f"The feature {name!r} holds {value}, and PyG's files have no type wider than int64. "
+                "Store it as int64 in the input, or export --to parquet."
+            )
 
 
 def _by_type(store: Store, names: Sequence[Any], contents: Sequence[Any]) -> Any:
@@ -141,16 +143,17 @@ def _node_features(part: StoredPart, widen: _Widener) -> Any:
     return _by_type(store, store.node_types, contents)
 
 
-def _edge_features(part: StoredPart, widen: _Widener) -> Any:
+def _edge_features(part: StoredPart, triples: Sequence[Any], widen: _Widener) -> Any:
     store, contents = part.graph, []
     for entry in store.manifest.edge_types:
-        ids = part.input_edge_ids(entry.name)
-        features = widen({each.name: part.edge_feature(entry.name, each.name) for each in entry.features})
-        content: dict[str, Any] = {"global_id": ids, "feats": features}
-        if store.manifest.sort_edges_by in features:
-            content["edge_time"] = features[store.manifest.sort_edges_by]
-        contents.append(content if len(ids) and features else None)
-    return _by_type(store, _triples(store), contents)
+        content: dict[str, Any] | None = None
+        if entry.features and entry.counts[part.number]:
+            features = widen({each.name: part.edge_feature(entry.name, each.name) for each in entry.features})
+            content = {"global_id": part.input_edge_ids(entry.name), "feats": features}
+            if store.manifest.sort_edges_by in features:
+                content["edge_time"] = features[store.manifest.sort_edges_by]
+        contents.append(content)
+    return _by_type(store, triples, contents)
 
 
 def _held_out(part: StoredPart, input_ids: Table, widen: _Widener) -> dict[str, Any]:
@@ -176,21 +179,19 @@ def _edge_ends(run: Run, parts: Sequence[StoredPart], input_ids: Table) -> list[
         global_ids, dtype = global_node_table(run, part), input_ids.rows.dtype
         ends = part.indices, columns_of_slots(part.indptr, part.num_edges)
         columns.append([rows.map(global_ids.take, dtype).map(input_ids.take, dtype) for rows in ends])
-    return by_local_id(run, parts, columns)
+    # A paged table is read once per batch, and the batches of this stage are larger than a writer's.
+    return by_local_id(run, parts, columns) if len(parts[0].graph.edge_types) > 1 or not input_ids.fits else columns
 
 
-def _graph(part: StoredPart, sources: Rows, destinations: Rows) -> Any:
-    store, totals = part.graph, part.graph.node_schema.counts.sum(axis=0).tolist()
-    contents = [
-        {
-            "edge_id": part.input_edge_ids(type_id),
-            "row": of_edge_type(part, type_id, sources).astype(np.int64),
-            "col": of_edge_type(part, type_id, destinations).astype(np.int64),
-            "size": (totals[entry.source_type], totals[entry.destination_type]),
-        }
-        for type_id, entry in enumerate(store.manifest.edge_types)
-    ]
-    return _by_type(store, _triples(store), contents)
+def _graph_writers(run: Run, parts: Sequence[StoredPart], input_ids: Table) -> dict[str, Writer]:
+    store, writers = parts[0].graph, dict[str, Writer]()
+    totals, keys = store.node_schema.counts.sum(axis=0).tolist(), [None] if is_homogeneous(store) else _triples(store)
+    ends = ((totals[entry.source_type], totals[entry.destination_type]) for entry in store.manifest.edge_types)
+    save = partial(save_pyg_graph, sizes=dict(zip(keys, ends, strict=True)))
+    for part, (row, col) in zip(parts, _edge_ends(run, parts, input_ids), strict=True):
+        columns = {"edge_id": input_edge_ids(part), "row": row.astype(np.int64), "col": col.astype(np.int64)}
+        writers[f"part_{part.number}/{GRAPH_FILE}"] = partial(save, counts=edge_counts(part), columns=columns)
+    return writers
 
 
 def _edge_owners(run: Run, parts: Sequence[StoredPart]) -> list[Rows]:
@@ -201,7 +202,8 @@ def _edge_owners(run: Run, parts: Sequence[StoredPart]) -> list[Rows]:
     if not store.edge_types:
         return []
     firsts = [0, *accumulate(sum(entry.counts) for entry in store.manifest.edge_types)]
-    keys = Rows.join(*(shifted(p.input_edge_ids(t), first) for p in parts for t, first in enumerate(firsts[:-1])))
+    shifts = np.array(firsts[:-1])
+    keys = Rows.join(*(added(input_edge_ids(part), repeated(shifts, edge_counts(part))) for part in parts))
     owners = Rows.join(*(Rows.full(part.num_owned_edges, part.number, np.int32) for part in parts))
     (ordered,) = sort_rows(run, keys, [owners])
     return [ordered.cut(*span).astype(np.int64) for span in pairwise(firsts)]

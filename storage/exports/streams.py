@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import IO
 
 import numpy as np
 
-from ..rows import Array, Piece, Rows, as_bytes
+from ..rows import Array, Piece, Rows, Window, as_bytes
 
 BATCH_BYTES = 2 << 20  # stays in the cache from reading to writing
 SEARCHED_ROWS = 1 << 18
@@ -20,6 +21,65 @@ def stream(rows: Rows) -> Iterator[Array]:
 def write_rows(file: IO[bytes], rows: Rows) -> None:
     for batch in stream(rows):
         file.write(as_bytes(batch).data)
+
+
+class _ReadAhead(Piece):
+    """Answers short reads from the batch that it read last."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows, self._first, self._held = rows, 0, rows.read(0, 0)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def read(self, start: int, stop: int) -> Array:
+        if not self._first <= start <= stop <= self._first + len(self._held):
+            end = max(stop, min(len(self), start + self._rows.rows_in(BATCH_BYTES)))
+            self._first, self._held = start, self._rows.read(start, end)
+        return self._held[start - self._first : stop - self._first]
+
+
+def split(rows: Rows, counts: Array) -> Iterator[Rows]:
+    """Consecutive ranges of `rows`, for one task to read in order. Short ones share their reads."""
+    ahead, short = _ReadAhead(rows), rows.rows_in(BATCH_BYTES)
+    for start, stop in pairwise([0, *accumulate(counts.tolist())]):
+        if stop - start < short:
+            yield Rows(rows.dtype, rows.row_shape, [Window(ahead, start, stop)])
+        else:
+            yield rows.cut(start, stop)
+
+
+@dataclass(frozen=True, eq=False)
+class _Repeats(Piece):
+    values: Array
+    bounds: Array
+
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
+
+    def read(self, start: int, stop: int) -> Array:
+        return np.repeat(self.values, np.diff(self.bounds.clip(start, stop)))
+
+
+def repeated(values: Array, counts: Array) -> Rows:
+    """A lazy ``np.repeat``."""
+    return Rows(values.dtype, (), [_Repeats(values, np.concatenate([[0], np.cumsum(counts)]))])
+
+
+@dataclass(frozen=True, eq=False)
+class _Sum(Piece):
+    first: Rows
+    second: Rows
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def read(self, start: int, stop: int) -> Array:
+        return np.add(self.first.read(start, stop), self.second.read(start, stop), dtype=np.int64)
+
+
+def added(first: Rows, second: Rows) -> Rows:
+    return Rows(np.int64, (), [_Sum(first, second)])
 
 
 @dataclass(frozen=True, eq=False)

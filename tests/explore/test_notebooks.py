@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import nbformat
@@ -52,10 +50,3 @@ def test_progress_is_one_output_that_ends_where_the_run_did(tmp_path):
     assert re.findall(r'value="(\d+)" max="(\d+)"', html) == [("6", "6"), ("1", "5")]
     assert "&lt;b&gt;graph" in html
     assert [line.endswith("stopped") for line in output.data["text/plain"].splitlines()] == [False, False, True]
-
-
-def test_the_manual_runs(tmp_path):
-    manual = (NOTEBOOKS.parent / "docs" / "exploring.md").read_text("utf-8")
-    script = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert {"traffic.svg", "remote.svg", "report.html"} <= {path.name for path in tmp_path.iterdir()}

@@ -166,3 +166,12 @@ def content(name, data):
         return data
     archive = zipfile.ZipFile(io.BytesIO(data))
     return {member: archive.read(member) for member in archive.namelist()}
+
+
+def test_a_fetched_store_has_a_page_but_no_export(store_of, tmp_path):
+    store = store_of(graphs.random_input("tiny", {"_N": 20}, {"_N:_E:_N": 40}, []))
+    assert main(["fetch", store.location.url, str(tmp_path / "copy"), "--part", "1"]) == 0
+    halocut.inspect(tmp_path / "copy", html=tmp_path / "page.html")
+    assert "Small parts" in (tmp_path / "page.html").read_text("utf-8")
+    with pytest.raises(halocut.InputError, match="only the parts that were fetched"):
+        halocut.export(tmp_path / "copy", tmp_path / "out", "parquet")

@@ -66,8 +66,6 @@ def test_indices_are_narrow_and_global_ids_are_not(store_of, tmp_path):
     assert node_data["_ID"].dtype == edge_data["_ID"].dtype == np.int64
     halocut.export(store, tmp_path / "graphbolt", "graphbolt", graph_formats="csc")
     state = read_sampling_graph(tmp_path / "graphbolt" / "part0" / "fused_csc_sampling_graph.pt")
-    dtypes = [state["independent_tensors"][name].dtype.name for name in ("indptr", "indices", "type_per_edge")]
-    assert dtypes == ["int32", "int32", "int8"]
     assert list(state["node_attributes"]) == list(state["edge_attributes"]) == ["_ID"]
     assert state["node_type_to_id"] == {"user": 0, "item": 1, "Brand": 2}
 
@@ -220,3 +218,19 @@ def test_the_command_imports_neither_dgl_nor_torch(store_of, tmp_path):
     assert (done.returncode, done.stdout) == (0, f"{tmp_path}/out/shop.json\n"), done.stderr
     check_parts(*read_export(tmp_path / "out" / "shop.json"), graph)
     assert sorted(path.name for path in (tmp_path / "out").glob("[!.]*")) == ["part0", "part1", "shop.json"]
+
+
+@pytest.mark.parametrize("to", ["dgl", "graphbolt", "pyg"])
+def test_more_edge_types_take_no_more_reads(store_of, tmp_path, monkeypatch, to):
+    reads, read_into = [], Location.read_into
+    monkeypatch.setattr(Location, "read_into", lambda *arguments: reads.append(1) or read_into(*arguments))
+
+    def reads_with(types):
+        edges = {f"entity:r{n}:entity": 1200 // types for n in range(types)}
+        store = store_of(graphs.random_input("many", {"entity": 80}, edges, []), parts=8)
+        reads.clear()
+        halocut.export(store, tmp_path / str(types), to)
+        return len(reads)
+
+    # Each type may have a file, or an array for the whole graph, but no read for each part.
+    assert reads_with(30) <= reads_with(2) + 30

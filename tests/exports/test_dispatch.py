@@ -108,12 +108,18 @@ def test_the_inputs_metadata_is_never_replaced(tmp_path):
             halocut.dispatch(source, source / "assignment", out, overwrite=True)
 
 
-def test_a_refusal_leaves_nothing_behind(tmp_path):
-    owners = {"user": np.arange(120) % 2, "item": np.zeros(80), "Brand": np.ones(20)}
-    source = graphs.heterogeneous().write(tmp_path / "in", owners)
-    with pytest.raises(halocut.InputError, match="part 1 owns no node"):
-        halocut.dispatch(source, source / "assignment", tmp_path / "out")
-    assert not (tmp_path / "out").exists()
+def test_a_half_removed_temporary_store_blocks_no_rerun(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    source, out = graphs.named().write(tmp_path / "in"), tmp_path / "out"
+    with monkeypatch.context() as patched:
+        patched.setattr("halocut.flows.exports.direct.write_export", interrupt)
+        assert dispatch(source, out) == 130
+    (marker,) = out.glob(".halocut-store/*/zarr.json")
+    marker.unlink()
+    (marker.parent / "manifest.json").unlink(missing_ok=True)
+    assert dispatch(source, out) == 0 and not (out / ".halocut-store").exists()
 
 
 def test_a_cluster_writes_the_same_files(tmp_path, cluster):

@@ -143,6 +143,4 @@ print("torch" in sys.modules)"""
 @pytest.mark.parametrize("module", ["torch", "pyg"])
 def test_a_missing_extra_is_named(module):
     result = run_python(f"import sys; sys.modules['torch'] = None; import halocut.{module}")
-    assert (
-        f"halocut.{module} needs torch, which is not installed. Run: pip install 'halocut[{module}]'" in result.stderr
-    )
+    assert f"halocut.{module} needs torch, which is not installed. Run: pip install torch" in result.stderr
