@@ -60,7 +60,10 @@ class Destination:
 
     def publish(self, config_text: bytes) -> None:
         assert self.record is not None
-        sizes = self._existing(self.record.sizes) | {self.record.config: len(config_text)}
+        sizes = self._listed(self.record.sizes) | {self.record.config: len(config_text)}
+        for path in list(filter(_PARTIAL.search, sizes)):  # left by a worker that died
+            (self.folder / path).remove()
+            del sizes[path]
         for name in self.record.sizes.keys() - sizes.keys():
             raise RunError(f"{self.folder / name} was written, but is not there. Run the same command again.")
         self._write_record(Record(self.record.job, self.record.config, sizes))

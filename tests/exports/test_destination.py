@@ -11,6 +11,8 @@ import pytest
 
 import halocut
 from halocut.cli import main
+from halocut.storage.exports.destination import Destination
+from halocut.storage.location import Location
 from tests.exports import graphs
 from tests.exports.conftest import snapshot
 
@@ -175,3 +177,13 @@ def test_a_fetched_store_has_a_page_but_no_export(store_of, tmp_path):
     assert "Small parts" in (tmp_path / "page.html").read_text("utf-8")
     with pytest.raises(halocut.InputError, match="only the parts that were fetched"):
         halocut.export(tmp_path / "copy", tmp_path / "out", "parquet")
+
+
+def test_what_a_dead_worker_left_is_removed(tmp_path):
+    destination = Destination(Location.of(tmp_path))
+    destination.start("job", ["graph.dgl"], "config.json", overwrite=False)
+    for name in ("graph.dgl", "graph.dgl.0a1b.partial", "mine.0a1b.partial"):
+        (tmp_path / name).write_text("x")
+    destination.publish(b"{}")
+    assert set(snapshot(tmp_path)) == {".halocut-export.json", "config.json", "graph.dgl", "mine.0a1b.partial"}
+    assert Destination(Location.of(tmp_path)).is_finished("job")
