@@ -48,6 +48,8 @@ class Listing:
     def of(cls, table: Tabular, node_type: str | None, node_types: Sequence[str]) -> "Listing":
         """Find the columns by their names, or else by their number. `node_type` is what the file's name says."""
         width, names = len(table.types), [plain(name) for name in table.names or ()]
+        if width == 1 and names and ID_NAME.fullmatch(names[0]):
+            raise InputError(f"{table.label} has only a column of IDs, {names[0]!r}. Add a column 'part'.")
         if width <= 1:
             return cls(table, 0, None, node_type)
         numeric = all(map(pa.types.is_integer, table.types))
@@ -191,7 +193,8 @@ class Given:
 
 
 def _open(location: Location) -> list[Tabular]:
-    return open_tables([location], InputOptions(), Hints(names=("id", "part")))
+    remedy = "a first line that names the columns, such as id,part"  # --header is about the graph
+    return open_tables([location], InputOptions(), Hints(names=("id", "part"), header_remedy=remedy))
 
 
 def _in_folder(folder: Location, parts: int | None, node_types: Sequence[str]) -> Given | None:

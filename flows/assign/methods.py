@@ -97,9 +97,11 @@ class Method:
     def stages(self, outline: Outline, budget: Budget) -> list[Stage]:
         """Raises InputError if the budget is known to be too small."""
         stages = [] if self.origin is None else self.origin.stages(outline, budget)
-        if self._may_partition and (self.origin is None or self.settings.trainers > 1):
-            stages += self.settings.stages(outline, budget, self.parts or 1)
-        return stages
+        if not self._may_partition:
+            return stages
+        if outline.exact and (self.origin is None or self.settings.trainers > 1):  # a table may list every node
+            self.settings.check_memory(budget, outline.nodes, outline.edges, self.parts or 1)
+        return stages + self.settings.stages(outline, self.parts or 1)
 
     def assign(self, run: Run, graph: DenseGraph) -> Assignment:
         check_balance(graph, self.settings.balance)

@@ -77,6 +77,7 @@ def finest_level(run: Run, graph: DenseGraph, quantities: Quantities, capacity: 
         counted = [each.between(low, high) for each in quantities.of_nodes if each.first < high and each.stop > low]
         builds.append((folder / str(low), pieces, capacity, counted, quantities.in_degrees, quantities.presence))
     blocks = run.map("sort neighbours", build_finest, builds, task_bytes)
+    run.map("sort neighbours", Location.remove, [job[:1] for job in jobs])  # so large that one thread takes long
     run.free(records)
     return BlockedLevel(folder, blocks, task_bytes)
 

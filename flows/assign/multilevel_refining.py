@@ -1,6 +1,6 @@
 """The way up: refinement of a level in blocks, wave by wave."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +8,9 @@ from ...storage.rows import Array, Rows
 from ...tasks.multilevel import refinement
 from ...tasks.multilevel.annealing import Annealer, Cost, Schedule, count_columns, draw_columns
 from ...tasks.multilevel.goal import Goal
+from ...tasks.multilevel.graphs import SavedNets
 from ...tasks.multilevel.moves import Rules
+from ...tasks.tables import Table
 from ..run import Run
 from .multilevel_levels import BlockedLevel, joined
 
@@ -38,7 +40,8 @@ class PartitionedLevel:
         self.counts_folder = self.folder / "no-counts"
         self.known: Cost | None = None
         self.moved_since = 0.0
-        self.halo: Any = None
+        self.halo: tuple[Table, Array] | SavedNets | None = None
+        self.table_bytes = self.parts.nbytes
 
     @property
     def parts(self) -> Rows:
@@ -66,7 +69,9 @@ class PartitionedLevel:
         measured = run.map("refine", refinement.measure_block, jobs, level.task_bytes)
         weights, cuts, halos, counts = zip(*measured, strict=True)
         if columns is not None:
-            halo, self.halo = sum(halos), (run.table(joined(list(counts))), columns)
+            table = joined(list(counts))
+            self.table_bytes = self.parts.nbytes + table.nbytes
+            halo, self.halo = sum(halos), (self._table(table), columns)
         elif level.nets is not None:
             (halo,) = run.map("refine", refinement.measure_nets, [(level.nets, parts, goal)], level.task_bytes)
             self.halo = None if halo is None else level.nets
@@ -77,7 +82,7 @@ class PartitionedLevel:
         blocks, moved = self.level.blocks, 0.0
         for wave in [range(i, i + 1) for i in range(len(blocks))] if careful else self.level.waves():
             self.steps += 1
-            parts, jobs = self.run.table(self.parts), []
+            parts, jobs = self._table(self.parts), []
             for i in wave:
                 homes = self.level.homes if self.goal.pinned else None
                 homes = None if homes is None else homes.cut(blocks[i].first, blocks[i].span.stop)
@@ -97,3 +102,7 @@ class PartitionedLevel:
         if self.moved_since > STALE * self.cost().cut:
             self.known = None
         return moved
+
+    def _table(self, rows: Rows) -> Table:
+        """A table that leaves no room for the parts of earlier waves, so that workers drop those."""
+        return replace(self.run.table(rows), limit_bytes=self.table_bytes)

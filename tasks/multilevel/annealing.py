@@ -25,6 +25,8 @@ MARGIN = 0.1
 FIRST_SHIFT = 0.15
 # Annealing turns cold, and then ends, after a sweep whose moves involve fewer edges than this share of the cut.
 FROZEN = 0.02
+# Below this share, not even the cold sweep could gain anything of note.
+STILL = 0.004
 REPAIR_SWEEPS, REPAIR_GROWTH, REPAIR_KNEE, PATIENCE = 32, 4.0, 0.01, 4
 HIGHEST_STIFFNESS = 1e15
 KICK = 0.05
@@ -116,10 +118,9 @@ class Annealer:
             moved = self._sweep(upper, stiffness, schedule.heat * (1 - progress), discount)
             beyond = np.stack([self.level.totals - upper, goal.lower - self.level.totals])
             np.clip(self.prices + stiffness * beyond / self.scales, 0, HIGHEST_PRICE * goal.parts, out=self.prices)
-            if moved < FROZEN * cut:
-                if progress == 1:
-                    break
-                frozen = True
+            if moved < (FROZEN if progress == 1 else STILL) * cut:
+                break
+            frozen |= moved < FROZEN * cut
         self._repair(last, schedule)
 
     def _repair(self, stiffness: float, schedule: Schedule) -> None:

@@ -14,6 +14,7 @@ SHORTFALL = 5
 # A group with fewer members per part is weighed as if it had this many, or each of them would outweigh the cut.
 SMALLEST_SCALE = 32
 CLUSTERS_PER_PART = 32
+COARSEST_NODES_PER_PART = 2 * CLUSTERS_PER_PART
 
 # Kinds of quantity: nodes, which can always be spread evenly; edges, which come in lumps; and those of which
 # each part needs just one.
@@ -66,7 +67,7 @@ class Goal:
 
     @property
     def coarsest_nodes(self) -> int:
-        return 2 * CLUSTERS_PER_PART * self.parts
+        return COARSEST_NODES_PER_PART * self.parts
 
     def shares(self, loads: Lists) -> Array:
         """Each entry of `loads` as a share of one part."""

@@ -63,6 +63,7 @@ def test_a_folder_of_tables(tmp_path):
         ("id,part\n0,1\n", "which of the 2 node types"),
         ("type,id,part\nuser,0,1\nuser,1,1\nuser,0,0\n", "line 4.*listed before"),
         ("type,id,part\nuser,u0,1\n", "None of the 1 nodes"),
+        ("ID\n0\n1\n2\n3\n4\n", "only a column of IDs"),
         ("a,b,c,d\n1,2,3,4\n", "has 4 columns"),
     ],
 )

@@ -110,6 +110,22 @@ def test_graphs_that_resist_clustering(tmp_path, shape, block_size):
     assert halo(edges, owners) == (2 if shape == "star" else 0)
 
 
+@pytest.mark.parametrize("parts", [1, 8])
+def test_one_part_and_more_parts_than_nodes(tmp_path, parts):
+    graph = Arrays({"a:to:b": np.array([[0, 0], [1, 1], [2, 2], [2, 3]])}, num_nodes={"a": 3, "b": 4})
+    store = halocut.partition(graph, tmp_path / "out", parts, progress=False)
+    halocut.verify(tmp_path / "out", graph, progress=False)
+    assert sorted(store.part(number).num_owned_nodes for number in range(parts)) == {1: [7], 8: [0] + [1] * 7}[parts]
+
+
+def test_both_sides_of_a_bipartite_graph_are_even(tmp_path):
+    edges, planted = communities()
+    halocut.assign(Arrays({"user:buys:item": edges}), tmp_path, 4, progress=False)
+    users, items = read_numbers(tmp_path / "user.txt"), read_numbers(tmp_path / "item.txt")
+    assert is_balanced(users, 4) and is_balanced(items, 4) and is_balanced(items[edges[:, 1]], 4)
+    assert np.count_nonzero(users[edges[:, 0]] != items[edges[:, 1]]) <= 1.1 * cut(edges, planted % 4)
+
+
 def test_1024_parts(tmp_path):
     edges, planted = communities(count=1024, size=12, degree=5)
     owners, _ = assign(tmp_path, edges, 1024, balance="nodes")
