@@ -14,6 +14,8 @@ TASK_SHARE, TABLE_SHARE = 0.5, 0.3
 # Larger tasks are no faster, but a large graph gets them so that its tasks stay few.
 COMFORTABLE_BYTES = 96 * MIB
 TASKS_PER_STAGE = 128
+# The client keeps the names and digests of every part's arrays until it publishes them.
+PLAN_BYTES_PER_PART = 24 << 10
 
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?")
 
@@ -79,3 +81,7 @@ class Budget:
     def tasks_at_once(self, task_bytes: int) -> int:
         """How many tasks may run in one process if each needs `task_bytes`."""
         return max(1, min(self.threads, self.threads * self.task_bytes // max(1, task_bytes)))
+
+    def check_parts_fit(self, parts: int) -> None:
+        if (needed := BASE_BYTES + 2 * parts * PLAN_BYTES_PER_PART) > self.memory:
+            raise InputError(f"{parts:,} parts need a larger budget. Raise --memory to {-(-needed // MIB)}MiB.")

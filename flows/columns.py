@@ -13,7 +13,7 @@ from ..storage.location import Location
 from ..storage.rows import Rows
 from ..storage.schema import DenseGraph, EdgeSet, NodeSet, TextIds
 from ..storage.writer import Receipt
-from ..tasks.columns import TypeShares, count_text, place_edge_rows, place_node_rows, place_text
+from ..tasks.columns import HELD_BATCHES, TypeShares, count_text, place_edge_rows, place_node_rows, place_text
 from ..tasks.routing import record_dtype
 from .budget import MIB, Budget, format_size, least_memory
 from .numbering import BYTES_PER_NODE, Numbering, Relabel, bounds_of
@@ -23,8 +23,10 @@ from .sorting import records_per_task, route_all, route_jobs
 from .stitch import stitch
 from .structure import counts_per_part
 
-# A batch is held as read, as gathered, and in the writer.
-BATCH_COPIES = 6
+# A batch is held as read and as gathered, and the writer holds a few.
+BATCH_COPIES = HELD_BATCHES + 3
+# The chunks at both ends of a task's rows are written twice, so a task should fill several in each part.
+CHUNKS_PER_PART, FEWEST_TASKS = 8, 4
 
 
 def check_rows_fit(budget: Budget, graph: DenseGraph) -> None:
@@ -40,9 +42,17 @@ def check_rows_fit(budget: Budget, graph: DenseGraph) -> None:
             )
 
 
+def node_rows_per_task(budget: Budget, nodes: int, row_bytes: int, chunk_bytes_of_all_parts: int) -> int:
+    """Rows pass through a task in batches, so it holds only their IDs all at once."""
+    usual = budget.rows(max(BYTES_PER_NODE, row_bytes), nodes)
+    filling = CHUNKS_PER_PART * chunk_bytes_of_all_parts // max(1, row_bytes)
+    return max(usual, min(filling, -(-nodes // FEWEST_TASKS), budget.rows(BYTES_PER_NODE, nodes)))
+
+
 def place_node_columns(run: Run, graph: DenseGraph, numbering: Numbering) -> list[StoredArray]:
     folder, batch_bytes = run.folder("node-features"), run.budget.task_bytes // BATCH_COPIES
     starts = bounds_of(numbering.counts)[:-1].reshape(numbering.counts.shape)
+    all_chunks = len(starts) * numbering.generation.chunk_bytes
     jobs: list[tuple[object, ...]] = []
     receipts = []
     for type_id, nodes in enumerate(graph.nodes):
@@ -54,7 +64,7 @@ def place_node_columns(run: Run, graph: DenseGraph, numbering: Numbering) -> lis
         elif nodes.original_ids is not None:
             receipts += _place_text(run, nodes.original_ids, global_ids, shares, batch_bytes, folder / f"{type_id}")
         for column, values in columns.items():
-            for span in values.spans(run.budget.rows(max(BYTES_PER_NODE, values.row_bytes), nodes.count)):
+            for span in values.spans(node_rows_per_task(run.budget, nodes.count, values.row_bytes, all_chunks)):
                 spill = folder / f"spill-{len(jobs)}"
                 jobs.append((values.cut(*span), global_ids.cut(*span), shares, column, batch_bytes, spill))
     arrays = stitch(run, receipts + run.map("node features", place_node_rows, jobs))

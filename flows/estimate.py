@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from ..storage.rows import index_dtype
-from .budget import BASE_BYTES, TABLE_SHARE, TASK_SHARE, TASKS_PER_STAGE, Budget
+from ..storage.schema import Outline
+from .budget import BASE_BYTES, PLAN_BYTES_PER_PART, TABLE_SHARE, TASK_SHARE, TASKS_PER_STAGE, Budget
+from .columns import node_rows_per_task
 from .numbering import BYTES_PER_NODE
 from .partition import Job
 from .stages import Stage
@@ -17,6 +19,7 @@ class Estimate:
     budget: Budget
     stages: tuple[Stage, ...]
     output_bytes: int
+    plan_bytes: int  # what the client knows of the arrays that tasks wrote
 
     @property
     def tasks(self) -> int:
@@ -25,7 +28,7 @@ class Estimate:
     def stage_memory(self, stage: Stage) -> int:
         """The peak of one process, with the same allowance for the allocator that the budget makes."""
         working = min(stage.tasks, self.budget.tasks_at_once(stage.task_bytes)) * stage.task_bytes + stage.table_bytes
-        return min(self.budget.memory, BASE_BYTES + int(working / (TASK_SHARE + TABLE_SHARE)))
+        return min(self.budget.memory, BASE_BYTES + self.plan_bytes + int(working / (TASK_SHARE + TABLE_SHARE)))
 
     @property
     def peak_memory(self) -> int:
@@ -42,6 +45,7 @@ class Estimate:
 def estimate(job: Job, budget: Budget) -> Estimate:
     """Raises InputError if the budget is known to be too small."""
     outline, options, parts = job.source.outline, job.layout, job.method.parts or 1
+    budget.check_parts_fit(parts)
     if outline.exact:
         check_halo_fits(budget, outline.nodes, options)
     directions = 1 + options.undirected
@@ -78,10 +82,18 @@ def estimate(job: Job, budget: Budget) -> Estimate:
         moved = edge_bytes + (id_bytes + 8 * options.undirected) * edges
         stages.append(stage("edge features", moved, 4, table_bytes=table, scratch_bytes=moved))
     if outline.node_feature_bytes:
-        tasks = stage("node features", outline.node_feature_bytes, 1)
-        split = min(outline.node_feature_bytes, tasks.tasks * parts * job.chunk_bytes)
-        stages.append(Stage(tasks.name, tasks.tasks, tasks.task_bytes, scratch_bytes=split))
+        stages.append(_node_features(outline, budget, parts * job.chunk_bytes))
     stages.append(Stage("publish", min(TASKS_PER_STAGE, -(-parts // 16)), 0))
 
     structure = 3 * id_bytes * nodes + (2 * id_bytes + (id_bytes + 1) * (outline.edge_types > 1)) * edges
-    return Estimate(budget, tuple(stages), structure + outline.node_feature_bytes + edge_bytes)
+    output_bytes = structure + outline.node_feature_bytes + edge_bytes
+    return Estimate(budget, tuple(stages), output_bytes, parts * PLAN_BYTES_PER_PART)
+
+
+def _node_features(outline: Outline, budget: Budget, all_chunks: int) -> Stage:
+    total = outline.node_feature_bytes
+    rows = node_rows_per_task(budget, outline.nodes, -(-total // max(1, outline.nodes)), all_chunks)
+    tasks, held = max(1, -(-outline.nodes // rows)), min(total, max(budget.rows(1, total), 2 * all_chunks))
+    # Without room for a chunk of every part, all rows go through scratch.
+    split = total if 2 * all_chunks > budget.task_bytes else min(total, tasks * all_chunks)
+    return Stage("node features", tasks, min(held, budget.task_bytes), scratch_bytes=split)

@@ -62,6 +62,7 @@ def _build(run: Run, job: Job, generation: Generation) -> Manifest:
         graph = add_reverse_edges(run, graph)
     assignment = job.method.assign(run, graph)
     run.release_tables()
+    run.budget.check_parts_fit(assignment.parts)
     _check_ranges(graph, assignment.parts)
     graph = _with_trainers(graph, assignment)
     if options.sort_edges_by is not None:

@@ -18,7 +18,7 @@ from .arrays import Target, altered, digest, read_exactly
 from .location import Location
 from .rows import Array, as_bytes, ranges
 
-# Rows that wait for the rest of their chunk are spilled once a task holds this much of them.
+# Rows that wait for the rest of their chunk are spilled once a task holds this much of them, by default.
 HELD_BYTES = 12 << 20
 
 
@@ -40,8 +40,8 @@ class _Held:
 
 
 class RangeWriter:
-    def __init__(self, spill: Location, files: ExitStack) -> None:
-        self._spill, self._files = spill, files
+    def __init__(self, spill: Location, files: ExitStack, most_held: int) -> None:
+        self._spill, self._files, self._most_held = spill, files, most_held
         self._spill_file: BinaryIO | None = None
         self._spilled_bytes = self._held_bytes = 0
         self._numbers: dict[Target, int] = {}
@@ -75,7 +75,7 @@ class RangeWriter:
             elif end == chunk_stop:
                 self._spill_held(number)
             start = end
-        if self._held_bytes > HELD_BYTES:
+        if self._held_bytes > self._most_held:
             self._spill_all()
 
     def receipt(self) -> Receipt:
@@ -106,10 +106,10 @@ class RangeWriter:
 
 
 @contextmanager
-def range_writer(spill: Location) -> Iterator[RangeWriter]:
+def range_writer(spill: Location, most_held: int = HELD_BYTES) -> Iterator[RangeWriter]:
     """A writer for one task, which returns ``writer.receipt()`` from inside the block."""
     with ExitStack() as files:
-        yield RangeWriter(spill, files)
+        yield RangeWriter(spill, files, most_held)
 
 
 _Wanted = tuple[int, int, NDArray[np.uint8]]  # a fragment's offset and digest, and its place in a chunk

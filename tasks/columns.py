@@ -19,6 +19,8 @@ from .shuffle import Block
 
 # Small batches stay in the cache; with many parts they grow, so that each part gets a fair piece of each.
 BATCH_BYTES, BATCH_BYTES_PER_PART = 2 << 20, 64 << 10
+# Rows are written once if the writer has room for a chunk of every part, and twice otherwise.
+HELD_BATCHES = 3
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def place_node_rows(
     ids = np.asarray(global_ids)
     target = cache(lambda part: shares.target(part, column, values.dtype, (shares.counts[part], *values.row_shape)))
     batch_bytes = min(most_bytes, max(BATCH_BYTES, BATCH_BYTES_PER_PART * len(shares.counts)))
-    with range_writer(spill) as writer:
+    with range_writer(spill, HELD_BATCHES * most_bytes) as writer:
         for start, batch in values.stream(values.rows_in(batch_bytes)):
             for part, row, positions in shares.split(ids[start : start + len(batch)]):
                 writer.write(target(part), row, np.take(batch, positions, axis=0))

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import halocut
@@ -34,3 +35,10 @@ def test_partition_and_verify_stay_within_the_budget(tmp_path, shape):
     source = halocut.generate(tmp_path / "in", edge_format="parquet", progress=False, **shape).path
     assert peak_mib("partition", str(source), tmp_path / "out", "--parts", "2", "--method", "random") <= BUDGET_MIB
     assert peak_mib("verify", tmp_path / "out", "--input", str(source)) <= BUDGET_MIB
+
+
+def test_too_many_parts_for_the_budget_are_refused_with_one_that_does(tmp_path):
+    job = {"source": np.array([[0, 1], [1, 2], [2, 0]]), "out": tmp_path / "out", "parts": 10_000, "method": "range"}
+    with pytest.raises(halocut.InputError, match="10,000 parts need a larger budget") as refusal:
+        halocut.plan(**job, memory="400MiB")
+    assert halocut.plan(**job, memory=str(refusal.value).rstrip(".").split()[-1]).estimate.peak_memory > 400 << 20
