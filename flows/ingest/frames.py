@@ -18,17 +18,17 @@ def with_frames_computed(run: Run, selections: Sequence[Selection]) -> list[Sele
             used.setdefault(table, set()).update(columns)
     if not used:
         return list(selections)
-    import dask
+    from dask.base import compute
+    from dask.delayed import delayed
 
     written: dict[Tabular, Sequence[Tabular]] = {}
     for table, wanted in used.items():
         folder = run.folder("frame")
         partitions = table.frame.to_delayed()
         writes = [
-            dask.delayed(write_partition)(each, sorted(wanted), number, folder)
-            for number, each in enumerate(partitions)
+            delayed(write_partition)(each, sorted(wanted), number, folder) for number, each in enumerate(partitions)
         ]
-        written[table] = dask.compute(*writes, num_workers=run.budget.threads)
+        written[table] = compute(*writes, num_workers=run.budget.threads)  # type: ignore[no-untyped-call]
 
     def parts(table: Tabular, columns: tuple[int, ...]) -> list[Part]:
         if not isinstance(table, LazyFrame):

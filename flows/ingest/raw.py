@@ -57,7 +57,8 @@ def _by_type(
         )
     features = features_of(table.features, staged)
     ends = [staged[table.sources], staged[table.destinations]]
-    columns = [*(each.rows for each in (*ends, *features)), *([staged[table.times].rows] if table.times else [])]
+    columns = [each.rows for each in ends] + [each.rows for each in features]
+    columns += [staged[table.times].rows] if table.times else []
     relations, groups = [edges.relation], [columns]
     if table.relations:
         relations = list(staged[table.relations].categories)
@@ -104,6 +105,6 @@ def ingest_raw(run: Run, source: RawSource) -> DenseGraph:
             splits.setdefault(split, []).append(each_set)
             counts[group.split][1] += each_set.count
         counts[group.split][0] += group.edges.count
-    notes += [note for split, pair in counts.items() for note in dropped_note(*pair, split)]
+    notes += [note for split, (before, after) in counts.items() for note in dropped_note(before, after, split)]
     held_out = tuple(Split(name, tuple(sets)) for name, sets in splits.items() if name is not None)
     return DenseGraph(source.name, nodes, tuple(splits[None]), held_out, tuple(notes))

@@ -19,7 +19,7 @@ from .tabular import Tabular
 
 METADATA_NAMES = ("updated_row_counts_metadata.json", "metadata.json")
 FORMATS = ("csv", "numpy", "parquet")
-_KINDS = {list: "a list", dict: "an object", str: "text"}
+_KINDS: dict[type, str] = {list: "a list", dict: "an object", str: "text"}
 
 
 def read_json(location: Location) -> Any:

@@ -70,6 +70,8 @@ def describe_edge_list(data: Any, options: InputOptions) -> RawSource:
         options.refuse(["node_features", *(["node_id"] * (options.labels is None))], "without --nodes. Give that too")
     if options.labels is None:
         options.refuse(["label_columns"], "without --labels. Give that too")
+    if options.nodes is None and options.labels is None and options.mask is None:
+        options.refuse(["node_header", "node_delimiter"], "without --nodes, --labels or --mask. Leave it out")
     reading = replace(options, header=options.node_header, delimiter=options.node_delimiter, skip_lines=0)
     table = partial(TableRequest, reading=reading, header_remedy="--node-header yes or --node-header no")
     nodes = NodesRequest(

@@ -9,6 +9,7 @@ from itertools import count
 
 from ..errors import InputError
 from ..location import Location
+from ..manifest import is_halocut_folder
 from . import npy, parquet
 from .headers import UnclearHeader
 from .options import InputOptions
@@ -51,6 +52,8 @@ def _matches(pattern: Location) -> list[Location]:
 def expand(location: Location, depth: int = 0) -> list[Location]:
     """The data files that a file, folder or glob stands for, in natural order."""
     if location.is_folder():
+        if depth and is_halocut_folder(location):  # the output of an earlier run, among its input
+            return []
         found = [location / name for name in location.names()]
     elif location.exists():
         return [location]

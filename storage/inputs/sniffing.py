@@ -96,7 +96,8 @@ def _split(lines: Sequence[_Line], delimiter: str) -> list[tuple[_Line, list[str
     """Each row's first line and values."""
     texts = (line.text.replace("\t", " ").strip() if delimiter == " " else line.text for line in lines)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
-    rows, used, cells = [], 0, 0
+    rows: list[tuple[_Line, list[str]]] = []
+    used = cells = 0
     while used < len(lines) and (cells < SAMPLE_CELLS or len(rows) < 16):
         try:
             fields = next(reader)

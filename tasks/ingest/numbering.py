@@ -70,7 +70,7 @@ def convert_keys(dictionary: Dictionary, kind: str, location: Location) -> Dicti
 def split_by_range(saved: SavedKeys, bounds: Sequence[Any], location: Location) -> Ranged:
     keys = saved.read()
     if saved.kind == "text":
-        found = np.empty(len(keys), np.uint32)
+        found: Array = np.empty(len(keys), np.uint32)
         search_strings(*text_buffers(keys), *text_buffers(text_of(bounds)), found)
     else:
         found = np.searchsorted(np.array(bounds, saved.kind), to_numpy(keys), side="right")

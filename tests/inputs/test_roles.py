@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import halocut
 from halocut.storage.errors import InputError
 
 from .ingesting import features_of, ids_of, pairs_of, read, write
@@ -135,6 +136,12 @@ def test_no_file_is_read_twice(small_run, tmp_path):
     write(tmp_path / "g" / "test.txt.gz", gzip.compress(test.read_bytes()))
     with pytest.raises(InputError, match="beside its unpacked copy"):
         read(small_run, tmp_path / "g")
+
+
+def test_an_output_inside_the_input_folder_is_not_read(tmp_path):
+    write(tmp_path / "e.csv", "1,2\n2,3\n")
+    for _ in range(2):
+        assert halocut.partition(tmp_path, tmp_path / "out", parts=2, method="random").num_edges == 2
 
 
 @pytest.fixture
