@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 from distributed import KilledWorker
 
@@ -87,7 +87,8 @@ class Cluster:
         assert self._admission is not None
         held = sum(pending.values())
         while unsent and len(pending) < MOST_PENDING_TASKS and held < MOST_PENDING_BYTES:
-            parcels, limit = {}, held + MESSAGE_BYTES
+            parcels: dict[Key, bytes] = {}
+            limit = held + MESSAGE_BYTES
             while unsent and held < limit and len(pending) + len(parcels) < MOST_PENDING_TASKS:
                 key = unsent.popleft()
                 parcels[key] = parcel(answering, self._admission.then, graph[key][0])
@@ -113,7 +114,7 @@ class Cluster:
         except TimeoutError:
             return []  # a worker left with its answers, which the others work out again
         except KilledWorker as error:
-            stage, worker = str(error.task[0]).partition("-")[0].replace("_", " "), error.last_worker
+            stage, worker = cast(Key, error.task)[0].partition("-")[0].replace("_", " "), error.last_worker
             raise RunError(
                 f"Workers keep dying in the stage {stage!r}, most recently {worker.name}. If their logs say that "
                 f"memory ran out, lower --memory or raise their limit; then {CONTINUE}."

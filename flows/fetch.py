@@ -50,7 +50,7 @@ def _check_replaceable(output: Output, manifest: Manifest, overwrite: bool) -> N
 
 
 def _copy_arrays(record: Record, names: Iterable[str], folder: Location) -> None:
-    objects = {}
+    objects: dict[Location, tuple[Location, Seal]] = {}
     for name in names:
         array, seals = record.arrays[name], {METADATA: record.metadata[name]}
         for chunk, digest in enumerate(array.digests.tolist()):

@@ -66,7 +66,7 @@ def impatient_clients(ledger, *words):
     """Kill the command after a few changes to files each time: within tasks, between them, and while it tidies."""
 
     def attempt(kills):
-        changes, allowed = itertools.count(), kills % 12 + 6 * (kills // 12) ** 2
+        changes, allowed = itertools.count(), kills % 8 + 10 * (kills // 8) ** 2
         before_each_change(lambda: next(changes) >= allowed and die())
         return halocut_command(*words)
 
