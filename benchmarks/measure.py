@@ -90,7 +90,8 @@ def _memory_status(pid: int) -> dict[str, int]:
 
 
 def _cpu_seconds(pids: Sequence[int]) -> float:
-    return float(sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids))
+    parents = [psutil.Process(pid) for pid in pids]
+    return float(sum(sum(each.cpu_times()[:2]) for top in parents for each in (top, *top.children(recursive=True))))
 
 
 def measure(commands: Sequence[Command], timeout: float, servers: Sequence[int] = ()) -> Measured:

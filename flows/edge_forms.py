@@ -58,7 +58,8 @@ def check_sort_feature(graph: DenseGraph, name: str) -> None:
     found = [(edges, each) for edges in graph.edges for each in edges.features if each.name == name]
     if not found:
         known = dict.fromkeys(each.name for edges in graph.edges for each in edges.features)
-        raise unknown_name("edge feature to sort by", name, known)
+        unknown = unknown_name("edge feature to sort by", name, known)
+        raise InputError(f"{unknown} A column of an edge list becomes a feature with --edge-features.")
     for edges, feature in found:
         if feature.rows.size != edges.count or feature.rows.dtype.kind == "c":
             raise InputError(
