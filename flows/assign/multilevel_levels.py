@@ -31,7 +31,7 @@ class BlockedLevel:
 
     @property
     def nodes(self) -> int:
-        return self.blocks[-1].span.stop
+        return self.blocks[-1].first + self.blocks[-1].nodes
 
     @property
     def entries(self) -> int:
@@ -89,7 +89,8 @@ def find_clusters(run: Run, level: BlockedLevel, goal: Goal, folder: Location) -
     sizes = run.map("cluster", clustering.measure_sizes, jobs, level.task_bytes)
     labels, filled, favourites = Rows.arange(0, level.nodes).astype(NODE), joined(sizes), list(sizes)
     homes = None if level.homes is None else run.table(level.homes)
-    serial_bytes, stale = CLUSTERING_BYTES_PER_NODE * level.nodes, []
+    serial_bytes = CLUSTERING_BYTES_PER_NODE * level.nodes
+    stale: list[Location] = []
     for number in range(MOST_ROUNDS):
         moved, salt = 0, goal.reseeded(number).seed
         for wave in level.waves():

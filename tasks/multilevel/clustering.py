@@ -12,7 +12,7 @@ from ..jit import kernel
 from ..tables import Table
 from .adjacency import hash_slots
 from .goal import Goal
-from .graphs import NO_PARTS, NODE, PART, Lists, SavedLists, SavedSubgraph, Subgraph
+from .graphs import NO_PARTS, NODE, PART, Lists, SavedLists, SavedSubgraph, Subgraph, signed
 from .prefetch import AHEAD, prefetch
 
 ROUNDS = 4
@@ -44,12 +44,12 @@ def _choose(
     ties = np.empty(len(slots) // 2, np.float32)
     changed, last = 0, len(edges.ids) - 1
     for row in range(len(own)):
-        start, count = np.int64(edges.starts[row]), np.int64(edges.stops[row]) - np.int64(edges.starts[row])
+        start, count = signed(edges.starts[row]), signed(edges.stops[row]) - signed(edges.starts[row])
         current, agreeing = own[row], 0
         for i in range(count):
             prefetch(labels, edges.ids[np.uint64(min(start + i + AHEAD, last))])
             neighbour = edges.ids[np.uint64(start + i)]
-            local = np.uint64(np.int64(neighbour) - first)
+            local = np.uint64(signed(neighbour) - first)
             inside, outside = own[min(local, rows - np.uint64(1))], labels[neighbour]
             seen[i] = inside if local < rows else outside
             agreeing += seen[i] == current
@@ -63,7 +63,7 @@ def _choose(
             label = seen[i]
             slot = np.uint64(np.uint32(label * 0x9E3779B1) >> (32 - bits))
             while slots[slot] and seen[np.uint64(slots[slot] - 1)] != label:
-                slot = np.uint64((np.int64(slot) + 1) & ((1 << bits) - 1))
+                slot = np.uint64((signed(slot) + 1) & ((1 << bits) - 1))
             weight = edges.weights[np.uint64(start + i)] if weighted else np.float32(1)
             if slots[slot]:
                 ties[np.uint64(slots[slot] - 1)] += weight
@@ -117,9 +117,9 @@ def _pair_loners(labels: Array, members: Array, filled: Array, favourites: Array
     for node in range(len(labels)):
         label = labels[node]
         if members[label] == 1:
-            key = np.int64(favourites[node])
+            key = signed(favourites[node])
             if key == NO_FAVOURITE:
-                key = len(labels) + (np.int64(homes[node]) if len(homes) else 0)
+                key = len(labels) + (signed(homes[node]) if len(homes) else 0)
             if open_[key] != NO_FAVOURITE and filled[open_[key]] + filled[label] <= 1:
                 labels[node], members[label] = open_[key], 0
                 filled[open_[key]] += filled[label]

@@ -11,7 +11,7 @@ from ..shuffle import Block, Buckets, SortedRun, write_run
 from ..tables import Table
 from .adjacency import hash_slots
 from .goal import Goal
-from .graphs import NO_NODES, NODE, WEIGHT, Lists, Nets, SavedNets, SavedSubgraph, Subgraph
+from .graphs import NO_NODES, NODE, WEIGHT, Lists, Nets, SavedNets, SavedSubgraph, Subgraph, signed
 from .prefetch import prefetch
 
 # More pins than this per node add time, but no longer change the decisions.
@@ -40,11 +40,11 @@ def _merge(lists: Lists, order: Array, groups: Array, dropped: Array, slots: Arr
     for group in range(len(groups) - 1):
         count, bits = 0, 10
         for at in range(groups[group], groups[group + 1]):
-            count += np.int64(lists.stops[order[at]]) - np.int64(lists.starts[order[at]])
+            count += signed(lists.stops[order[at]]) - signed(lists.starts[order[at]])
         while (1 << bits) < min(2 * count, len(slots)):
             bits += 1
         known = filled  # a slot holds a position plus one, so those of earlier groups read as free
-        unwanted = np.int64(dropped[group]) if len(dropped) else -1
+        unwanted = signed(dropped[group]) if len(dropped) else -1
         for at in range(groups[group], groups[group + 1]):
             prefetch(lists.ids, lists.starts[order[min(at + 4, len(order) - 1)]])
             for entry in range(lists.starts[order[at]], lists.stops[order[at]]):
@@ -53,7 +53,7 @@ def _merge(lists: Lists, order: Array, groups: Array, dropped: Array, slots: Arr
                     continue
                 slot = np.uint64(np.uint32(name * 0x9E3779B1) >> (32 - bits))
                 while slots[slot] > known and out.ids[np.uint64(slots[slot] - 1)] != name:
-                    slot = np.uint64((np.int64(slot) + 1) & ((1 << bits) - 1))
+                    slot = np.uint64((signed(slot) + 1) & ((1 << bits) - 1))
                 weight = lists.weights[entry] if weighted else np.float32(1)
                 if slots[slot] > known:
                     out.weights[np.uint64(slots[slot] - 1)] += weight

@@ -6,7 +6,7 @@ touches.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ...storage.scratch import Saved, save
 NODE = np.uint32
 PART = np.uint16
 WEIGHT = np.float32
+signed: Any = np.int64  # a cast for kernels, where it is the type of a plain int
 NO_NODES, NO_PARTS, UNWEIGHTED = np.empty(0, NODE), np.empty(0, PART), np.empty(0, WEIGHT)
 
 

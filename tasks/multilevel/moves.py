@@ -6,7 +6,7 @@ import numpy as np
 
 from ...storage.rows import Array
 from ..jit import kernel
-from .graphs import NODE, WEIGHT, Lists, Nets
+from .graphs import NODE, WEIGHT, Lists, Nets, signed
 from .prefetch import AHEAD, prefetch
 
 # A node weighs its three most connected other parts, the emptiest part, and a random one.
@@ -64,7 +64,7 @@ def _count_pins(pins: Lists, weights: Array, parts: Array, columns: Array, count
     halo, last = 0.0, len(pins.ids) - 1
     for net in range(len(pins.starts)):
         touched = 0
-        for at in range(np.int64(pins.starts[net]), np.int64(pins.stops[net])):
+        for at in range(signed(pins.starts[net]), signed(pins.stops[net])):
             prefetch(parts, pins.ids[np.uint64(min(at + AHEAD, last))])
             column = columns[parts[pins.ids[np.uint64(at)]]]
             count = counts[net, column]
@@ -84,7 +84,7 @@ def count_pins(nets: Nets, parts: Array, columns: Array) -> tuple[Array, float]:
 def _transpose(pins: Lists, weights: Array, first: int, out: Lists) -> None:
     for net in range(len(pins.starts)):
         for at in range(pins.starts[net], pins.stops[net]):
-            row = np.int64(pins.ids[at]) - first
+            row = signed(pins.ids[at]) - first
             if 0 <= row < len(out.stops):
                 out.ids[out.stops[row]], out.weights[out.stops[row]] = net, weights[net]
                 out.stops[row] += 1
@@ -144,17 +144,17 @@ def sweep(
         if len(movable) and not movable[row]:
             continue
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        draw, part = np.int64(state >> np.uint64(52)), np.int64(own[row])
-        home = np.int64(np.uint32(part) // np.uint32(fanout))
+        draw, part = signed(state >> np.uint64(52)), signed(own[row])
+        home = signed(np.uint32(part) // np.uint32(fanout))
 
         # The weight of the edges to the node's own part, and to each other one.
         stay, away, found = 0.0 if weighted else -1.0, 0.0, 0  # the finest level lists the node itself
-        for start in range(np.int64(edges.starts[row]), np.int64(edges.stops[row]), 256):
-            stop, others = min(start + 256, np.int64(edges.stops[row])), 0
+        for start in range(signed(edges.starts[row]), signed(edges.stops[row]), 256):
+            stop, others = min(start + 256, signed(edges.stops[row])), 0
             for at in range(start, stop):
                 prefetch(parts, edges.ids[np.uint64(min(at + AHEAD, last))])
                 neighbour = edges.ids[np.uint64(at)]
-                local = np.uint64(np.int64(neighbour) - first)
+                local = np.uint64(signed(neighbour) - first)
                 inside, outside = own[min(local, rows - np.uint64(1))], parts[neighbour]
                 other = inside if local < rows else outside
                 foreign[np.uint64(others)] = other
@@ -171,13 +171,13 @@ def sweep(
                 away += foreign_weights[i]
 
         # What leaving can gain at most. Most nodes need no closer look.
-        first_load, last_load, leave = np.int64(loads.starts[row]), np.int64(loads.stops[row]), 0.0
+        first_load, last_load, leave = signed(loads.starts[row]), signed(loads.stops[row]), 0.0
         for at in range(first_load, last_load):
             q, amount = loads.ids[at], loads.weights[at] * sharers
             leave += stiffness[q] * _penalty_change(totals[part, q], -amount, upper[part, q], lower[part, q], knees[q])
         first_net = last_net = 0
         if len(nets.starts):
-            first_net, last_net = np.int64(nets.starts[row]), np.int64(nets.stops[row])
+            first_net, last_net = signed(nets.starts[row]), signed(nets.stops[row])
         hope = 0.0
         if found and last_net > first_net:
             # On the finest level, a net whose source is in the node's own part leaves pins behind there.
@@ -191,21 +191,19 @@ def sweep(
                 ties[touched[i]] = 0
             continue
         for at in range(first_net, min(last_net, first_net + AHEAD)):
-            prefetch(shared_counts, np.int64(nets.ids[np.uint64(at)]) * shared_counts.shape[1])
+            prefetch(shared_counts, signed(nets.ids[np.uint64(at)]) * shared_counts.shape[1])
 
         for i in range(CANDIDATES):
             options[i], costs[i] = part, 0.0
         for i in range(found):
-            other, place = np.int64(touched[i]), NEAR
+            other, place = signed(touched[i]), NEAR
             tie = ties[other] * (1.5 + 0.03 * noise[(draw + other) & 0xFFF])  # so that near misses get their turn
             if tie > costs[NEAR - 1] and 0 <= other - home * fanout < fanout:
                 while place and tie > costs[place - 1]:
                     place -= 1
                     options[place + 1], costs[place + 1] = options[place], costs[place]
                 options[place], costs[place] = other, tie
-        options[NEAR] = options[NEAR + 1] = home * fanout + (
-            (np.int64(state >> np.uint64(32)) & 0xFFFFF) * fanout >> 20
-        )
+        options[NEAR] = options[NEAR + 1] = home * fanout + ((signed(state >> np.uint64(32)) & 0xFFFFF) * fanout >> 20)
         if last_load > first_load:
             quantity = loads.ids[first_load + ((draw & 0xFF) * (last_load - first_load) >> 8)]
             if emptiest[home, quantity] < 0:
@@ -241,7 +239,7 @@ def sweep(
             for at in range(first_net, last_net):
                 net = np.uint64(nets.ids[np.uint64(at)])
                 weight = nets.weights[np.uint64(at)] if len(nets.weights) else np.float32(1)
-                local = np.uint64(np.int64(net) - counts.first)
+                local = np.uint64(signed(net) - counts.first)
                 if local < np.uint64(len(own_counts)):
                     n, n0, n1 = own_counts[local, here], own_counts[local, c0], own_counts[local, c1]
                     n2, n3, n4 = own_counts[local, c2], own_counts[local, c3], own_counts[local, c4]
@@ -270,7 +268,7 @@ def sweep(
             if emptiest[home, q] == to:
                 emptiest[home, q] = -1
         for at in range(first_net, last_net):
-            local = np.uint64(np.int64(nets.ids[at]) - counts.first)
+            local = np.uint64(signed(nets.ids[at]) - counts.first)
             if local < np.uint64(len(own_counts)):
                 own_counts[local, columns[part]] -= 0 < own_counts[local, columns[part]] < SATURATED
                 own_counts[local, columns[to]] += own_counts[local, columns[to]] < SATURATED
