@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from ..jit import kernel
 
-Bytes, Words, Offsets = NDArray[np.uint8], NDArray[np.uint64], NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Words = NDArray[np.uint64]
+Offsets = NDArray[np.int64]
 
 WINDOW = 64
 LENGTH_BITS = 24
