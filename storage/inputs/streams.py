@@ -78,7 +78,7 @@ class TextStream:
             position = offset - 1
             while data := file.read(1 << 14):
                 if (found := data.find(newline)) >= 0:
-                    return position + found + 1
+                    return int(position + found + 1)
                 position += len(data)
                 if position - offset > MAX_LINE_BYTES:
                     raise self.too_long(offset)

@@ -121,9 +121,9 @@ class Dialect:
         keep = ~blank
         if spaced:
             keep[starts[inner]] = True
-            return codes[keep].tobytes().replace(b"\t", b" ")
+            return bytes(codes[keep]).replace(b"\t", b" ")
         keep[blank] = np.repeat(inner, stops - starts)
-        return codes[keep].tobytes()
+        return bytes(codes[keep])
 
 
 def reads_like_a_row(line: bytes, delimiter: bytes, width: int) -> bool:
