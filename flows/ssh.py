@@ -60,7 +60,7 @@ def ssh_cluster(hosts: Sequence[str], ssh_port: int | None = None, python_path: 
     halocut on those machines; by default it has the path of this one.
     """
     if not (find_spec("asyncssh") and find_spec("cryptography")):
-        raise InputError("Starting workers over SSH needs asyncssh. Run: pip install 'halocut[ssh]'")
+        raise InputError("Starting workers over SSH needs asyncssh. Run: pip install asyncssh")
     machines = _Machines(hosts, {"connect_timeout": LOGIN_SECONDS, **({} if ssh_port is None else {"port": ssh_port})})
     python = shlex.quote(python_path or sys.executable)  # Dask puts it into a shell command as it is
     log.info("Starting Dask over SSH on %s.", ", ".join(hosts))

@@ -97,7 +97,7 @@ def _writers(run: Run, store: Store) -> dict[str, Writer]:
     for part, its_ends in zip(parts, ends, strict=True):
         named = {name: rows.astype(np.int64) for name, rows in zip(END_COLUMNS, its_ends, strict=True)}
         tables = (*_node_tables(part), _halo_edge_table(part, named), *_held_out_tables(part))
-        files = {name: partial(write_table, columns=columns) for name, columns in tables}
+        files: dict[str, Writer] = {name: partial(write_table, columns=columns) for name, columns in tables}
         writers |= {f"{_folder(part.number)}/{name}": w for name, w in (*files.items(), *_edge_writers(part, named))}
     return writers
 

@@ -28,7 +28,7 @@ def with_frames_computed(run: Run, selections: Sequence[Selection]) -> list[Sele
         writes = [
             delayed(write_partition)(each, sorted(wanted), number, folder) for number, each in enumerate(partitions)
         ]
-        written[table] = compute(*writes, num_workers=run.budget.threads)  # type: ignore[no-untyped-call]
+        written[table] = compute(*writes, num_workers=run.budget.threads)
 
     def parts(table: Tabular, columns: tuple[int, ...]) -> list[Part]:
         if not isinstance(table, LazyFrame):

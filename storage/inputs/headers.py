@@ -23,6 +23,7 @@ ATTRIBUTE_NAME = re.compile(r"edge(id|idx|index)?|eid|weight|rating|time(stamp)?
 _OTHER_NAME = re.compile(
     r"(node|vertex|id|user|item)(id)?[12ab]?|label|class|name|type|weight|time(stamp)?|c(ol(umn)?)?[0-9]"
 )
+_NUMBERED_ENDS = re.compile(r"(node|vertex|id|user)1,\1(2)")
 _KNOWN_NAMES = (SOURCE_NAME, DESTINATION_NAME, RELATION_NAME, ID_NAME, _OTHER_NAME)
 
 
@@ -121,6 +122,8 @@ def _is_header(row: list[str], body: list[list[str]], hints: Hints) -> bool | No
         return True
     if sum(known) >= min(2, len(row)):
         return None if recurs else True
+    if not recurs and _NUMBERED_ENDS.fullmatch(",".join(map(plain, row))):
+        return None  # node1,node2 above node7,node9
     if recurs or any(map(_is_number, row)) or any(map(_resembles, row, columns)):
         return False
     return False if hints.checked else None

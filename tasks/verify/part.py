@@ -56,7 +56,7 @@ class Seen:
         self._bits = np.zeros(count // 8 + 1, np.uint8)
 
     def has(self, numbers: Array) -> Array:
-        return (self._bits[numbers >> 3] & (1 << (numbers & 7))).astype(bool)
+        return np.asarray(self._bits[numbers >> 3] & (1 << (numbers & 7)), bool)
 
     def add(self, numbers: Array) -> None:
         # Of writes to one byte only the last counts, so repeat with the numbers that were lost.

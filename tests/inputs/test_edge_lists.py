@@ -135,7 +135,7 @@ def test_what_cannot_be_told_names_the_option_that_settles_it(small_run, tmp_pat
     "content",
     [
         "u1,i7\nu2,i9\n",
-        "user1,user2\nuser3,user4\n",
+        "user1,user2\nuser2,user4\n",
         "/m/a,/m/b\n/m/c,/m/d\n",
         "x,7\n1,2\n",
         "david,madrid,3\nann,rome,4\n",
@@ -165,6 +165,11 @@ def test_ids_are_integers_only_if_all_are_written_so(small_run, tmp_path, writte
     graph = read(small_run, write(tmp_path / "e.csv", "src,dst\n" + lines))
     assert ids_of(graph.nodes[0]) == expected
     assert [str(source) for source, _ in dict.fromkeys(pairs_of(graph))] == written
+
+
+def test_names_that_are_made_like_the_ids_below_are_asked_about(small_run, tmp_path):
+    with pytest.raises(InputError, match="--header yes or --header no"):
+        read(small_run, write(tmp_path / "e.csv", "node1,node2\nnode7,node9\nnode8,node7\n"))
 
 
 def test_a_row_that_looks_like_a_header_of_numbers_is_kept(small_run, tmp_path):
