@@ -1,6 +1,6 @@
 """The cost model: a job's stages, memory and disk space, worked out before any of it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..storage.rows import index_dtype
 from ..storage.schema import Outline
@@ -66,7 +66,7 @@ def estimate(job: Job, budget: Budget) -> Estimate:
         # Dictionaries of raw IDs grow with the input, until they fill a task.
         task_bytes = min(budget.task_bytes, HELD_PER_STAGED_BYTE * max(outline.ingest_bytes, outline.staged_bytes))
         stages.append(Stage("read input", stage("", outline.ingest_bytes, 8).tasks, task_bytes, **staged))
-    stages += job.method.stages(outline, budget)
+    stages += job.method.stages(replace(outline, edges=edges), budget)
     if options.sort_edges_by:
         moved = routed + edge_bytes
         stages.append(stage("sort", moved + 8 * edges, 4, scratch_bytes=2 * moved + 8 * edges, kept_bytes=moved))

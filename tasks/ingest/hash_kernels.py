@@ -7,12 +7,9 @@ than the cache, so the kernels ask for the slots of a whole window of keys befor
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from ..intrinsics import prefetch, word_at
 from ..jit import kernel
 
 Bytes = NDArray[np.uint8]
@@ -24,34 +21,6 @@ LENGTH_BITS = 24
 _ONE, _EIGHT, _HALF = np.uint64(1), np.uint64(8), np.uint64(32)
 _LOW_HALF, _LENGTH_SHIFT, _LENGTH_MASK = np.uint64(2**32 - 1), np.uint64(LENGTH_BITS), np.uint64(2**LENGTH_BITS - 1)
 _ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
-
-
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, target: Any) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(start, [arguments[1]]), target.as_pointer())
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start loading the cache line of the flat `index`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, number = _address(context, builder, signature, arguments, ir.IntType(8)), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(3), number(1)])
-
-    return types.void(array, types.uint64), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _word_at(typing: Any, array: Any, index: Any) -> Any:
-    """Eight bytes from `index` on, aligned or not."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, ir.IntType(64)), align=1)
-
-    return types.uint64(array, types.uint64), generate
 
 
 @kernel
@@ -74,7 +43,7 @@ def encode_integers(keys: Words, table: Words, known: Words, count: int, codes: 
         window = keys[first : first + WINDOW]
         for number in range(len(window)):
             homes[number] = _home(_mix(window[number]), slots)
-            _prefetch(table, homes[number] << _ONE)
+            prefetch(table, homes[number] << _ONE)
         for number in range(len(window)):
             key, slot = window[number], homes[number]
             while table[slot, 1] and table[slot, 0] != key:
@@ -100,18 +69,18 @@ def encode_strings(
             hashed = (stop - start) * _ODD
             if stop - start >= _EIGHT:
                 while start + _EIGHT < stop:
-                    hashed, start = _mix(hashed ^ _word_at(data, start)), start + _EIGHT
-                hashed ^= _word_at(data, stop - _EIGHT)
+                    hashed, start = _mix(hashed ^ word_at(data, start)), start + _EIGHT
+                hashed ^= word_at(data, stop - _EIGHT)
             else:
                 for place in range(start, stop):
                     hashed = ((hashed << _EIGHT) | (hashed >> np.uint64(56))) ^ data[place]
             hashes[number] = _mix(hashed)
-            _prefetch(table, _home(hashes[number], slots) << _ONE)
+            prefetch(table, _home(hashes[number], slots) << _ONE)
         for number in range(len(bounds) - 1):
             slot = _home(hashes[number], slots)
             while table[slot, 1] and (table[slot, 1] ^ hashes[number]) >> _HALF:
                 slot = slot + _ONE if slot + _ONE < slots else np.uint64(0)
-            _prefetch(known, table[slot, 0] >> _LENGTH_SHIFT)
+            prefetch(known, table[slot, 0] >> _LENGTH_SHIFT)
         for number in range(len(bounds) - 1):
             start, length = np.uint64(bounds[number]), np.uint64(bounds[number + 1] - bounds[number])
             slot = _home(hashes[number], slots)
@@ -119,9 +88,9 @@ def encode_strings(
                 if not (table[slot, 1] ^ hashes[number]) >> _HALF and table[slot, 0] & _LENGTH_MASK == length:
                     other, done, difference = table[slot, 0] >> _LENGTH_SHIFT, np.uint64(0), np.uint64(0)
                     if length >= _EIGHT:
-                        difference = _word_at(data, start + length - _EIGHT) ^ _word_at(known, other + length - _EIGHT)
+                        difference = word_at(data, start + length - _EIGHT) ^ word_at(known, other + length - _EIGHT)
                         while done + _EIGHT < length:
-                            difference |= _word_at(data, start + done) ^ _word_at(known, other + done)
+                            difference |= word_at(data, start + done) ^ word_at(known, other + done)
                             done += _EIGHT
                     else:
                         for place in range(length):

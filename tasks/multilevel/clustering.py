@@ -8,12 +8,12 @@ import numpy as np
 from ...storage.location import Location
 from ...storage.rows import Array, Rows
 from ...storage.scratch import Saved, save
+from ..intrinsics import prefetch
 from ..jit import kernel
 from ..tables import Table
 from .adjacency import hash_slots
 from .goal import Goal
-from .graphs import NO_PARTS, NODE, PART, Lists, SavedLists, SavedSubgraph, Subgraph, signed
-from .prefetch import AHEAD, prefetch
+from .graphs import AHEAD, NO_PARTS, NODE, PART, Lists, SavedLists, SavedSubgraph, Subgraph, signed
 
 ROUNDS = 4
 # Clustering has settled when a round moves less than this share of the nodes.

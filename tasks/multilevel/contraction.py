@@ -6,13 +6,13 @@ import numpy as np
 
 from ...storage.location import Location
 from ...storage.rows import Array, ranges
+from ..intrinsics import prefetch
 from ..jit import kernel
 from ..shuffle import Block, Buckets, SortedRun, write_run
 from ..tables import Table
 from .adjacency import hash_slots
 from .goal import Goal
 from .graphs import NO_NODES, NODE, WEIGHT, Lists, Nets, SavedNets, SavedSubgraph, Subgraph, signed
-from .prefetch import prefetch
 
 # More pins than this per node add time, but no longer change the decisions.
 PINS_PER_NODE = 256

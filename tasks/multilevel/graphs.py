@@ -15,6 +15,7 @@ from ...storage.rows import Array
 from ...storage.scratch import Saved, save
 
 NODE = np.uint32
+AHEAD = 96  # how many entries of a list kernels prefetch
 PART = np.uint16
 WEIGHT = np.float32
 signed: Any = np.int64  # a cast for kernels, where it is the type of a plain int

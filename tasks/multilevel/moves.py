@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...storage.rows import Array
+from ..intrinsics import prefetch
 from ..jit import kernel
-from .graphs import NODE, WEIGHT, Lists, Nets, signed
-from .prefetch import AHEAD, prefetch
+from .graphs import AHEAD, NODE, WEIGHT, Lists, Nets, signed
 
 # A node weighs its three most connected other parts, the emptiest part, and a random one.
 NEAR, CANDIDATES = 3, 5
