@@ -13,7 +13,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk.
 
-    numba notices changes to a kernel's own file only, so kernels call no kernel of another file.
+    numba notices changes to a kernel's own file only, so kernels call no kernel of another file, and a change
+    to `intrinsics` needs the caches deleted.
     """
     try:
         return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
