@@ -1,5 +1,6 @@
 """The partition book: translations between the kinds of ID, for nodes or for edges."""
 
+import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, cast
@@ -19,14 +20,25 @@ SCAN_ROWS = 1 << 20
 ID_KINDS = ("global", "original", "per-type")
 
 
+def whole_numbers(ids: ArrayLike, rule: str) -> Array:
+    """`ids` as an array of integers, which are Python's if no dtype holds them all. Nothing is rounded."""
+    values = np.asarray(ids)
+    if values.dtype.kind in "iu":
+        return values.astype(values.dtype.newbyteorder("="), copy=False)
+    values = np.asarray(ids, object)
+    for value in values.flat:
+        if isinstance(value, bool) or not isinstance(value, int | np.integer):
+            raise InputError(f"{rule}, but {reprlib.repr(value)} was given. Give one, or an array or list of them.")
+    return values
+
+
 def checked_ids(ids: ArrayLike, count: int, what: str) -> Array:
     """`ids` as int64, in the same shape, if they all lie in [0, count)."""
-    values = np.asarray(ids)
-    if values.size and values.dtype.kind not in "iu":
-        raise InputError(f"A {what} is a whole number, but {values.reshape(-1)[0].item()!r} was given.")
+    values = whole_numbers(ids, f"A {what} is a whole number")
     for extreme in (int(values.min()), int(values.max())) if values.size else ():
         if not 0 <= extreme < count:
-            raise InputError(f"There is no {what} {extreme}. They run from 0 to {count - 1}.")
+            allowed = f"They run from 0 to {count - 1}" if count else "The graph has none"
+            raise InputError(f"There is no {what} {extreme}. {allowed}.")
     return values.astype(np.int64)
 
 
@@ -175,21 +187,21 @@ class Book:
     def to_input_order(self, values: ArrayLike | Sequence[ArrayLike], type: TypeName = None, out: Any = None) -> Any:
         """Put results, such as embeddings, back in input order.
 
-        `values` has a row for each per-type ID, or is a list with each part's rows. `out` may be any array to
-        fill, such as a memory map.
+        `values` has a row for each per-type ID, or is a list with each part's rows. `out` is an array to fill, such
+        as a memory map.
         """
         type_id = self._types.id_of(type)
-        counts, input_ids = self._types.counts[:, type_id].tolist(), self.input_ids(type_id)
-        pieces = list(values) if _has_lengths(values, counts) else [values]  # type: ignore[arg-type]
-        arrays: list[Any] = [each if isinstance(each, Rows) else np.asarray(each) for each in pieces]
-        if (rows := sum(len(each) for each in arrays)) != len(input_ids):
-            raise InputError(
-                f"{rows:,} rows were given for the {len(input_ids):,} {self._types.kind}s of "
-                f"{self._types.names[type_id]!r}. Give one per per-type ID, or a list of each part's owned rows."
-            )
+        input_ids, arrays = self.input_ids(type_id), self._result_arrays(values, type_id)
+        filled = [each for each in arrays if len(each)] or arrays
+        if len(row_shapes := {each.shape[1:] for each in filled}) > 1:
+            raise InputError(f"The parts' rows have the shapes {sorted(row_shapes)}. Give them all one shape.")
+        shape, dtype = (len(input_ids), *row_shapes.pop()), np.result_type(*(each.dtype for each in filled))
         if out is None:
-            filled = [each for each in arrays if len(each)] or arrays
-            out = np.empty((rows, *filled[0].shape[1:]), np.result_type(*(each.dtype for each in filled)))
+            out = np.empty(shape, dtype)
+        elif out.shape != shape or not np.can_cast(dtype, out.dtype, "same_kind"):
+            raise InputError(f"out holds {out.dtype} in the shape {out.shape}. Give one for {dtype} in {shape}.")
+        elif isinstance(out, np.ndarray):  # rows must not be overwritten before they are read
+            arrays = [a.copy() if isinstance(a, np.ndarray) and np.may_share_memory(a, out) else a for a in arrays]
         first = 0
         for array in arrays:
             step = max(1, (SCAN_ROWS << 4) * len(array) // max(1, array.nbytes))
@@ -197,6 +209,34 @@ class Book:
                 out[ids] = array[start : start + len(ids)]
             first += len(array)
         return out
+
+    def _result_arrays(self, values: Any, type_id: int) -> list[Any]:
+        """`values` as arrays that, end to end, have a row for each per-type ID."""
+        counts = self._types.counts[:, type_id].tolist()
+        members = f"{self._types.kind}s of {self._types.names[type_id]!r}"
+        pieces = [values]
+        if isinstance(values, list | tuple) and len(values) == len(counts) and all(map(np.ndim, values)):
+            wrong = [part for part, count in enumerate(counts) if len(values[part]) != count]
+            if not wrong:
+                pieces = list(values)
+            elif len(values) != sum(counts) or len(set(map(len, values))) > 1:  # nor is it a list of rows
+                raise InputError(
+                    f"{len(values[wrong[0]]):,} rows were given for part {wrong[0]}, which owns {counts[wrong[0]]:,} "
+                    f"{members}. Give the parts in order, each without its HALO rows."
+                )
+        elif isinstance(values, list | tuple) and len(values) != sum(counts):
+            raise InputError(
+                f"A list of {len(values):,} was given for the {sum(counts):,} {members} in {len(counts):,} parts. "
+                "Give a row for each per-type ID, or an array for each part, even an empty one."
+            )
+        arrays: list[Any] = [each if isinstance(each, Rows) else np.asarray(each) for each in pieces]
+        if not arrays[0].ndim or sum(map(len, arrays)) != sum(counts):
+            given = f"{len(values):,} rows were" if arrays[0].ndim else f"{reprlib.repr(values)} was"
+            raise InputError(
+                f"{given} given for the {sum(counts):,} {members}. "
+                "Give one row per per-type ID, or a list of each part's owned rows."
+            )
+        return arrays
 
     @cached_property
     def _per_type_starts(self) -> Array:
@@ -233,13 +273,16 @@ class Book:
         import pyarrow.compute as pc
 
         stored = self.original_ids(type_id)
-        given = np.asarray(original_ids, None if isinstance(original_ids, np.ndarray | Rows) else object)
-        kind = pa.large_string() if stored.dtype == object else pa.from_numpy_dtype(stored.dtype)
         name = self._types.names[type_id]
+        if stored.dtype == object:
+            given, kind = np.asarray(original_ids, object), pa.large_string()
+        else:
+            given = whole_numbers(original_ids, f"The original IDs of {name!r} are integers")
+            kind = pa.from_numpy_dtype(stored.dtype)
         try:
             wanted = pa.array(given.reshape(-1), kind).dictionary_encode()
         except (pa.ArrowException, OverflowError):
-            expected = "strings" if stored.dtype == object else "integers"
+            expected = "strings" if stored.dtype == object else f"integers that fit {stored.dtype}"
             raise InputError(f"The original IDs of {name!r} are {expected}. Give them in that form.") from None
         found = np.full(len(wanted.dictionary), -1, np.int64)
         for start, values in stored.batches(max(SCAN_ROWS, len(found))) if len(found) else ():
@@ -252,13 +295,6 @@ class Book:
             missing = None if wanted.null_count else wanted.dictionary[int(np.argmin(found))].as_py()
             raise InputError(f"No {self._types.kind} of {name!r} has the original ID {missing!r}.")
         return np.reshape(found[wanted.indices.to_numpy()], given.shape)
-
-
-def _has_lengths(values: Any, lengths: list[int]) -> bool:
-    """Whether `values` is a list of arrays with these lengths."""
-    if not isinstance(values, list | tuple) or len(values) != len(lengths):
-        return False
-    return all(np.ndim(each) > 0 and len(each) == length for each, length in zip(values, lengths, strict=True))
 
 
 class NodeBook(Book):

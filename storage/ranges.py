@@ -1,6 +1,8 @@
 """Types, and the range of global IDs that each has in each part."""
 
+import operator
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -35,12 +37,13 @@ class Types(Generic[Entry]):
             if len(self) != 1:
                 raise InputError(f"This graph has {len(self)} {self.kind} types. Say which one you mean.")
             return 0
-        if isinstance(name, int | np.integer) and 0 <= name < len(self):
-            return int(name)
-        text = ":".join(name) if isinstance(name, tuple) else name
-        if text not in self._ids:
+        with suppress(TypeError):
+            if 0 <= (number := operator.index(name)) < len(self):  # type: ignore[arg-type]
+                return number
+        text = ":".join(map(str, name)) if isinstance(name, tuple | list) else name
+        if not isinstance(text, str) or text not in self._ids:
             raise unknown_name(f"{self.kind} type", text, self.names)
-        return self._ids[str(text)]
+        return self._ids[text]
 
     def ranges(self) -> dict[str, NDArray[np.int64]]:
         both = np.stack([self.starts, self.starts + self.counts], axis=2)

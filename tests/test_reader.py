@@ -91,6 +91,28 @@ def test_one_call_puts_results_back_in_input_order(graph):
     assert np.array_equal(times, TOY.edge_data["user:likes:item"]["time"])
 
 
+@pytest.mark.parametrize("name", [0, np.array(0), ["user", "likes", "item"]])
+def test_a_type_is_named_by_any_integer_or_its_three_names(graph, name):
+    assert graph.edges.count(name) == len(TOY.edges["user:likes:item"])
+
+
+def user_rows(graph, widths=(2, 2, 2, 2)):
+    return [np.zeros((len(graph.nodes.owned_by(part, "user")), width)) for part, width in enumerate(widths)]
+
+
+def test_results_can_be_reordered_in_place(graph):
+    values = np.array(graph.nodes.input_ids("user"))
+    by_part = np.split(values, [graph.nodes.owned_by(part, "user").start for part in (1, 2, 3)])
+    assert graph.nodes.to_input_order(by_part, "user", out=values).tolist() == list(range(40))
+
+
+@pytest.mark.parametrize("dtype", [object, ">i8", "u1", "u8"])
+def test_ids_may_have_any_integer_dtype(graph, dtype):
+    for book, name in ((graph.nodes, "user"), (graph.edges, "user:likes:item")):
+        ids = book.from_original(np.array([7, 2], dtype), name)
+        assert book.to_original(ids.astype(dtype)).tolist() == [7, 2]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -104,6 +126,18 @@ def test_one_call_puts_results_back_in_input_order(graph):
         (lambda graph: graph.part(0).node_feature("usr", "feat"), "Choose from 'user'"),
         (lambda graph: graph.part(0).node_feature("user", "fet"), "Choose from 'feat'"),
         (lambda graph: graph.to_input_order(np.zeros(39), "user"), "39 rows"),
+        (lambda graph: graph.nodes.count(np.array([0, 1])), "no node type"),
+        (lambda graph: graph.nodes.owner([1, None]), "but None was"),
+        (lambda graph: graph.nodes.owner({1, 2}), "array or list"),
+        (lambda graph: graph.nodes.owner(2**70), f"no global node ID {2**70}"),
+        (lambda graph: graph.edges.from_original([2, 1.5], "user:likes:item"), "but 1.5 was"),
+        (lambda graph: graph.edges.from_original(np.array([True]), "user:likes:item"), "but True was"),
+        (lambda graph: graph.to_input_order(iter([]), "user"), "a list of each part's"),
+        (lambda graph: graph.to_input_order(user_rows(graph)[:3], "user"), "A list of 3 .* 4 parts"),
+        (lambda graph: graph.to_input_order([*user_rows(graph)[:3], np.zeros((41, 2))], "user"), "41 rows .* part 3"),
+        (lambda graph: graph.to_input_order(user_rows(graph, (2, 2, 1, 2)), "user"), "one shape"),
+        (lambda graph: graph.nodes.to_input_order(np.zeros(40), "user", out=np.zeros(41)), r"float64 in \(40,\)"),
+        (lambda graph: graph.nodes.to_input_order(np.zeros(40), "user", out=np.zeros(40, int)), "out holds int64"),
     ],
 )
 def test_wrong_requests_say_what_is_wrong(graph, call, message):
