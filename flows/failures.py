@@ -4,7 +4,7 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..storage.errors import DamagedError, HalocutError, RunError
+from ..storage.errors import DamagedError, HalocutError, InputError, RunError
 from ..storage.location import redact
 from ..storage.remote import RequestError
 
@@ -29,6 +29,10 @@ def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
+def is_bad_input(error: BaseException) -> bool:
+    return isinstance(error, InputError | NotADirectoryError)
+
+
 def explanation(error: BaseException) -> str | None:
     """The message for a failure whose own says too little."""
     if isinstance(error, MemoryError):
@@ -38,6 +42,8 @@ def explanation(error: BaseException) -> str | None:
     where = redact(str(error.filename or "a file of this run"))
     if is_disk_full(error):
         return f"The disk is full: {where} could not be written. Free some space, then {CONTINUE}."
+    if isinstance(error, NotADirectoryError):
+        return f"The path {where} needs a folder where there is a file. Give another path."
     if isinstance(error, RequestError):
         return f"Requests for {where} keep failing ({error.strerror}). Once the store answers, {CONTINUE}."
     return f"{where} could not be read or written ({error.strerror}). Correct that, then {CONTINUE}."
@@ -49,5 +55,5 @@ def explained() -> Iterator[None]:
         yield
     except (OSError, MemoryError) as error:
         if message := explanation(error):
-            raise RunError(message) from error
+            raise (InputError if is_bad_input(error) else RunError)(message) from error
         raise

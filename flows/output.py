@@ -11,6 +11,7 @@ from ..storage.arrays import METADATA, group_metadata
 from ..storage.errors import DamagedError, HalocutError, InputError
 from ..storage.location import PARTIAL_SUFFIX, Location
 from ..storage.manifest import Manifest, is_halocut_folder
+from ..storage.records import read_record
 from ..storage.remote import RequestError
 from ..storage.schema import fingerprint
 from ..storage.store import FETCHED
@@ -80,6 +81,7 @@ class Output:
             self.inputs.check()
             current = self.published()
             if current and not self.overwrite:
+                read_record(self.store / current.generation, current.record)  # a manifest alone is no result
                 self._finish_tidying(current)
                 return {}
             with self.claimed() as claim:

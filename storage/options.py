@@ -28,6 +28,8 @@ def pick(group: type[Group], options: Mapping[str, Any]) -> Group:
     for each in fields(group):  # type: ignore[arg-type]
         if each.name in options:
             value = chosen[each.name] = options[each.name]
+            if isinstance(each.default, bool) and value not in (True, False):
+                raise InputError(f"{each.name} is {value!r}. Give True or False.")
             choices = each.metadata.get("choices")
             if choices and value != each.default and value not in choices:
                 raise unknown_name(f"--{each.name.replace('_', '-')}", value, choices)

@@ -1,6 +1,7 @@
 """Exit statuses, messages, and what happens to the output folder."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -178,3 +179,26 @@ def test_help_loads_neither_numba_nor_distributed(command):
     )
     output = subprocess.check_output([sys.executable, "-c", script, command], text=True)
     assert output.startswith("usage: halocut") and output.endswith("[]\n")
+
+
+def test_a_path_that_leads_through_a_file_is_bad_input(run, source):
+    below_file = source / "metadata.json" / "x"
+    for status, _, err in (
+        run("--parts", 2, command=("partition", source, below_file)),
+        run("--parts", 2, "--scratch", below_file),
+    ):
+        assert status == 2 and "metadata.json/x" in err and "where there is a file" in err
+
+
+def test_a_store_without_its_arrays_is_not_already_done(run, tmp_path):
+    flags = "--parts", 2, "--method", "range"
+    run(*flags)
+    shutil.rmtree(halocut.open(tmp_path / "out").generation.url)
+    status, _, err = run(*flags)
+    assert status == 1 and "is missing" in err and "--overwrite" in err
+    assert run(*flags, "--overwrite")[0] == run(command=("verify", tmp_path / "out"))[0] == 0
+
+
+def test_a_switch_is_true_or_false(source, tmp_path):
+    with pytest.raises(halocut.InputError, match="halo_out_edges is 'no'"):
+        halocut.plan(source, tmp_path / "out", 2, halo_out_edges="no")

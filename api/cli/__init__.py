@@ -15,8 +15,8 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from .. import __version__
-from ..flows.failures import explanation
-from ..storage.errors import HalocutError, InputError
+from ..flows.failures import explanation, is_bad_input
+from ..storage.errors import HalocutError
 from ..storage.location import redact
 
 COMMANDS = {
@@ -85,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
     except (HalocutError, OSError, MemoryError) as error:
         print(f"halocut: error: {redact(explanation(error) or str(error))}", file=sys.stderr)
-        return BAD_INPUT if isinstance(error, InputError) else FAILED
+        return BAD_INPUT if is_bad_input(error) else FAILED
     except KeyboardInterrupt as stop:
         print("halocut: interrupted. Run the same command again to continue.", file=sys.stderr)
         return TERMINATED if isinstance(stop, _Terminated) else INTERRUPTED
