@@ -47,9 +47,11 @@ def assign(
     options["parts"] = parts
     refuse_unknown(options, AssignOptions, InputOptions, Resources)
     wanted, resources = pick(AssignOptions, options), pick(Resources, options)
-    described = describe(source, pick(InputOptions, options))
+    reading = pick(InputOptions, options)
+    described = describe(source, reading)
+    method = choose_method(wanted, described, reading.encoding)
     scratch = None if resources.scratch is None else Location.of(resources.scratch)
-    job = AssignJob(described, choose_method(wanted, described), undirected, Location.of(out), overwrite, scratch)
+    job = AssignJob(described, method, undirected, Location.of(out), overwrite, scratch)
     job.finished()
     with connect(resources) as engine:
         job.method.stages(described.outline, engine.budget)

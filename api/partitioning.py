@@ -99,9 +99,11 @@ def plan(source: Any, out: PathLike, parts: int | None = None, *, overwrite: boo
     options["parts"] = parts
     refuse_unknown(options, AssignOptions, LayoutOptions, InputOptions, Resources)
     assign, layout, resources = pick(AssignOptions, options), pick(LayoutOptions, options), pick(Resources, options)
-    described = describe(source, pick(InputOptions, options))
+    reading = pick(InputOptions, options)
+    described = describe(source, reading)
     scratch = None if resources.scratch is None else Location.of(resources.scratch)
-    method, inputs = choose_method(assign, described), Watched.of(described.locations, assign.assignment)
+    method = choose_method(assign, described, reading.encoding)
+    inputs = Watched.of(described.locations, assign.assignment)
     job = flow.Job(described, method, layout, Location.of(out), overwrite, scratch, inputs=inputs)
     job.output.published()
     with connect(resources) as engine:

@@ -1,11 +1,13 @@
 """Finds nodes again by their original IDs. A node's key is a 126-bit hash of its type's name and its ID, as text."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from ..storage.errors import InputError
 from ..storage.inputs.keys import text_array, text_buffers, text_of
 from ..storage.inputs.tabular import Slice, Tabular
 from ..storage.inputs.values import ArrowArray, as_text, to_arrow
@@ -68,13 +70,36 @@ class NodeKeys(Piece):
         return _keys(self.node_type, text_array(offsets - offsets[0], np.ascontiguousarray(data)))
 
 
-def table_keys(folder: Location, table: Tabular, part: Slice, node_type: int | str, id_column: int) -> list[Saved]:
-    """The keys of a slice's rows. `node_type` is a name, or the column that holds it."""
+def in_any_case(written: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
+    """How each of the `wanted` names is `written`: exactly, or else in a letter case that no other name claims."""
+    exact = set(written) & set(wanted)
+    loose = {name.casefold(): name for name in written if name not in exact}
+    claims = Counter(name.casefold() for name in wanted)
+    others = {name: loose[folded] for name in wanted if (folded := name.casefold()) in loose and claims[folded] == 1}
+    return others | {name: name for name in exact}
+
+
+def _as_the_graph_spells(column: ArrowArray, types: Sequence[str]) -> ArrowArray:
+    coded = as_text(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).dictionary_encode()
+    written = coded.dictionary.cast(pa.large_string()).to_pylist()
+    return text_of([next(iter(in_any_case([name], types)), name) for name in written]).take(coded.indices)
+
+
+def table_keys(
+    folder: Location, table: Tabular, part: Slice, node_type: int | str, id_column: int, types: Sequence[str]
+) -> list[Saved]:
+    """The keys of a slice's rows. `node_type` is a name, or the column that holds one of the graph's `types`."""
     columns = dict.fromkeys([id_column] if isinstance(node_type, str) else [node_type, id_column], False)
-    return [
-        save(folder / number, _keys(node_type if isinstance(node_type, str) else batch[node_type], batch[id_column]))
-        for number, batch in enumerate(table.batches(part, columns, TEXT_BYTES))
-    ]
+    saved = []
+    for number, batch in enumerate(table.batches(part, columns, TEXT_BYTES)):
+        kinds = node_type if isinstance(node_type, str) else _as_the_graph_spells(batch[node_type], types)
+        saved.append(save(folder / number, _keys(kinds, batch[id_column])))
+    return saved
+
+
+def check_trainers(trainers: Rows, owners: Rows, per_part: int, remedy: str) -> None:
+    for row in np.flatnonzero(np.asarray(trainers) // per_part != np.asarray(owners))[:1].tolist():
+        raise InputError(f"{trainers.locate(row)}: trainer {trainers[row]} is not in part {owners[row]}. {remedy}")
 
 
 def digest_keys(keys: Rows, first: int) -> int:

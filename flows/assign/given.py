@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from ...storage.assignment import META, TRAINERS, UNFINISHED, Meta, file_name
-from ...storage.errors import InputError
+from ...storage.errors import LISTED_NAMES, InputError
 from ...storage.inputs.files import open_tables
 from ...storage.inputs.headers import plain
 from ...storage.inputs.options import InputOptions
@@ -18,7 +18,7 @@ from ...storage.location import Location
 from ...storage.manifest import is_halocut_folder
 from ...storage.rows import Rows
 from ...storage.schema import MAX_PARTS, DenseGraph, Outline, fingerprint
-from ...tasks.assign_matching import NodeKeys, joined_keys, largest_of
+from ...tasks.assign_matching import NodeKeys, check_trainers, in_any_case, joined_keys, largest_of
 from ..budget import Budget
 from ..ingest.staging import stage
 from ..run import Run
@@ -29,7 +29,7 @@ from .matching import graph_keys, match, matching_stage, node_digests, table_key
 
 # In order of preference. The empty one is a folder of files.
 SUFFIXES = (".txt", *(kind + packed for kind in (".csv", ".tsv") for packed in ("", ".gz")), ".parquet", ".npy", "")
-PART_NAME = re.compile(r"(part|partition|owner)(id|number)?")
+PART_NAME = re.compile(r"(part|partition|owner|assignment|block|shard|cluster|machine)s?(id|idx|index|number|no)?")
 TYPE_NAME = re.compile(r"(n|node)?type")
 ID_NAME = re.compile(r"(orig|original)?(node|vertex|n)?id|node|vertex")
 METIS_NAME = re.compile(r".*[._]part\.([1-9]\d{0,4})")
@@ -48,8 +48,11 @@ class Listing:
     def of(cls, table: Tabular, node_type: str | None, node_types: Sequence[str]) -> "Listing":
         """Find the columns by their names, or else by their number. `node_type` is what the file's name says."""
         width, names = len(table.types), [plain(name) for name in table.names or ()]
-        if width == 1 and names and ID_NAME.fullmatch(names[0]):
-            raise InputError(f"{table.label} has only a column of IDs, {names[0]!r}. Add a column 'part'.")
+        if names and not any(map(PART_NAME.fullmatch, names)):
+            found = ", ".join(map(repr, (table.names or ())[:LISTED_NAMES]))
+            raise InputError(
+                f"{table.label} has no column 'part', only {found}. Add one, or rename the one with parts."
+            )
         if width <= 1:
             return cls(table, 0, None, node_type)
         numeric = all(map(pa.types.is_integer, table.types))
@@ -69,6 +72,11 @@ class Listing:
             raise InputError(
                 f"{table.label} has {width} columns. Write one part number on each line, "
                 "or name the columns with the original ID and the part 'id' and 'part'."
+            )
+        if names and not names[node]:
+            raise InputError(
+                f"{table.label} has a column without a name, which may hold original IDs or row numbers. "
+                "Name it 'id', or remove it."
             )
         own_type = node_type or (node_types[0] if len(node_types) == 1 else kind)
         if own_type is None:
@@ -132,13 +140,14 @@ class Given:
         keyed = [each for each in self.listings if each.id_column is not None]
         if not keyed:
             self._check_rows(run, graph, listed)
-            return Known(parts, _joined(listed), self._read_trainers(run, graph, parts))
+            return Known(parts, _joined(listed), self._read_trainers(run, _joined(listed), parts))
         if plain_files := [each.table for each in self.listings if each.id_column is None and not each.table.is_empty]:
             raise InputError(
                 f"{keyed[0].table.label} has a column of IDs, but {plain_files[0].label} has none. Write them alike."
             )
+        types = [nodes.name for nodes in graph.nodes]
         keys = [
-            table_keys(run, each.table, "" if each.node_type is None else each.node_type, each.id_column or 0)
+            table_keys(run, each.table, "" if each.node_type is None else each.node_type, each.id_column or 0, types)
             for each in keyed
         ]
         wanted = NodeKeys("", Rows.arange(0, graph.num_nodes)).rows() if self.complete else graph_keys(graph)
@@ -179,35 +188,42 @@ class Given:
                         f"so its lines would give nodes the wrong parts. Assign again. {remedy}"
                     )
 
-    def _read_trainers(self, run: Run, graph: DenseGraph, parts: int) -> Rows | None:
-        if not (self.trainers and self.meta and self.meta.provenance):
+    @property
+    def trainers_per_part(self) -> int:
+        return self.meta.provenance.trainers_per_part if self.trainers and self.meta and self.meta.provenance else 1
+
+    def _read_trainers(self, run: Run, owners: Rows, parts: int) -> Rows | None:
+        if (each := self.trainers_per_part) == 1:
             return None
-        below = parts * self.meta.provenance.trainers_per_part
-        trainers = _joined(_read_numbers(run, [(table, 0) for table in self.trainers], below, "trainer")[0])
-        if len(trainers) != graph.num_nodes:
-            raise InputError(
-                f"{self.location / TRAINERS} has {len(trainers):,} rows, but the graph has {graph.num_nodes:,} nodes. "
-                "Assign again, or delete that folder."
-            )
+        trainers = _joined(_read_numbers(run, [(table, 0) for table in self.trainers], parts * each, "trainer")[0])
+        remedy = f"Assign again, or delete {self.location / TRAINERS}."
+        if len(trainers) != len(owners):
+            raise InputError(f"{len(trainers):,} trainers are listed for {len(owners):,} nodes. {remedy}")
+        spans = owners.spans(run.budget.rows(32, len(owners)))
+        jobs = [(trainers.cut(*span), owners.cut(*span), each, remedy) for span in spans]
+        run.map("read assignment", check_trainers, jobs)
         return trainers
 
 
-def _open(location: Location) -> list[Tabular]:
+def _open(location: Location, encoding: str = "utf-8") -> list[Tabular]:
     remedy = "a first line that names the columns, such as id,part"  # --header is about the graph
-    return open_tables([location], InputOptions(), Hints(names=("id", "part"), header_remedy=remedy))
+    return open_tables([location], InputOptions(encoding=encoding), Hints(names=("id", "part"), header_remedy=remedy))
 
 
-def _in_folder(folder: Location, parts: int | None, node_types: Sequence[str]) -> Given | None:
+def _in_folder(folder: Location, parts: int | None, node_types: Sequence[str], encoding: str) -> Given | None:
     """A folder with a file for each node type; None if it holds something else."""
     names, meta = set(folder.names()), Meta.read(folder)
     if UNFINISHED in names:
         raise InputError(f"{folder} is unfinished. Run the same `halocut assign` command again.")
-    files = {kind: next((kind + end for end in SUFFIXES if kind + end in names), None) for kind in node_types}
+    spelled = in_any_case(sorted(names), [kind + end for kind in node_types for end in SUFFIXES])
+    files = {
+        kind: next((spelled[kind + end] for end in SUFFIXES if kind + end in spelled), None) for kind in node_types
+    }
     if names and not (meta or any(files.values()) or any(name.endswith(".txt") for name in names)):
         return None
     if meta and parts not in (None, meta.parts):
         raise InputError(f"--parts is {parts}, but {folder / META} says {meta.parts}. Leave --parts out.")
-    tables = [(table, kind) for kind, name in files.items() if name for table in _open(folder / name)]
+    tables = [(table, kind) for kind, name in files.items() if name for table in _open(folder / name, encoding)]
     listings = tuple(Listing.of(table, kind, node_types) for table, kind in tables)
     given = Given(folder, listings, meta.parts if meta else parts, meta)
     if meta and meta.provenance and TRAINERS in names and meta.provenance.trainers_per_part > 1:
@@ -216,12 +232,14 @@ def _in_folder(folder: Location, parts: int | None, node_types: Sequence[str]) -
     return given
 
 
-def find_given(location: Location, parts: int | None, node_types: Sequence[str]) -> Given | EarlierStore:
+def find_given(location: Location, parts: int | None, node_types: Sequence[str], encoding: str) -> Given | EarlierStore:
+    if [location.name] == [f"{kind}.txt" for kind in node_types] and (location.parent / META).exists():
+        location = location.parent  # which knows the number of parts, and the nodes that the file was made for
     if location.is_folder():
         if is_halocut_folder(location):
             return EarlierStore.open(location, parts)
-        if given := _in_folder(location, parts, node_types):
+        if given := _in_folder(location, parts, node_types, encoding):
             return given
     if parts is None and (named := METIS_NAME.fullmatch(location.name)):
         parts = min(int(named[1]), MAX_PARTS)
-    return Given(location, tuple(Listing.of(table, None, node_types) for table in _open(location)), parts)
+    return Given(location, tuple(Listing.of(table, None, node_types) for table in _open(location, encoding)), parts)

@@ -31,14 +31,17 @@ def graph_keys(graph: DenseGraph) -> Rows:
     return tasks.joined_keys([keys_of(nodes) for nodes in graph.nodes])
 
 
-def table_keys(run: Run, table: Tabular, node_type: int | str, id_column: int, most_bytes: int = SLICE_BYTES) -> Rows:
-    """The key of each row. `node_type` is a name, or the column that holds it."""
+def table_keys(
+    run: Run, table: Tabular, node_type: int | str, id_column: int, types: list[str], most_bytes: int = SLICE_BYTES
+) -> Rows:
+    """The key of each row. `node_type` is a name, or the column that holds one of the graph's `types`."""
     folder, columns = run.folder("keys"), (id_column,) if isinstance(node_type, str) else (node_type, id_column)
-    jobs = [(folder / n, table, part, node_type, id_column) for n, part in enumerate(table.slices(columns, most_bytes))]
+    slices = enumerate(table.slices(columns, most_bytes))
+    jobs = [(folder / n, table, part, node_type, id_column, types) for n, part in slices]
     try:
         return tasks.joined_keys([each for saved in run.map("match IDs", tasks.table_keys, jobs) for each in saved])
     except SplitInQuotes:
-        return table_keys(run, table, node_type, id_column, 1 << 62)
+        return table_keys(run, table, node_type, id_column, types, 1 << 62)
 
 
 def node_digests(run: Run, graph: DenseGraph) -> dict[str, str]:

@@ -11,7 +11,7 @@ from ...tasks.assign_simple import RandomOwners, RangeOwners
 from ..budget import Budget
 from ..run import Run
 from ..stages import Stage
-from .given import find_given
+from .given import Given, find_given
 from .known import Known, by_type
 from .multilevel import Partitioner
 from .multilevel_quantities import check_balance
@@ -90,6 +90,11 @@ class Method:
         return fingerprint(origin, asdict(self.settings) if self._may_partition else None)
 
     @property
+    def trainers_per_part(self) -> int:
+        brought = self.origin.trainers_per_part if isinstance(self.origin, Given) else 1
+        return self.settings.trainers if self.settings.trainers > 1 else brought
+
+    @property
     def _may_partition(self) -> bool:
         open_nodes = self.parts != 1 and (self.origin is None or not self.origin.complete)
         return open_nodes or self.settings.trainers > 1
@@ -131,10 +136,10 @@ class Method:
         return Assignment(parts, by_type(graph, owners), self.name, by_trainer, balance, (*drift, *partitioner.notes))
 
 
-def choose_method(options: AssignOptions, source: Source) -> Method:
+def choose_method(options: AssignOptions, source: Source, encoding: str = "utf-8") -> Method:
     origin: Origin | None = None
     if options.assignment is not None:
-        origin = find_given(Location.of(options.assignment), options.parts, source.node_types)
+        origin = find_given(Location.of(options.assignment), options.parts, source.node_types, encoding)
         if origin.complete:
             options.refuse_steering("an --assignment that lists every node")
     elif options.method in ("random", "range"):

@@ -72,14 +72,14 @@ def write_assignment(job: AssignJob, engine: Engine, show_progress: bool) -> Met
 def _write(run: Run, job: AssignJob) -> Meta:
     graph = ingest(run, job.source)
     assignment = job.method.assign(run, add_reverse_edges(run, graph) if job.undirected else graph)
-    facts = node_digests(run, graph), job.method.settings.trainers, assignment.balance, assignment.notes
+    facts = node_digests(run, graph), job.method.trainers_per_part, assignment.balance, assignment.notes
     meta = Meta(assignment.parts, Provenance(job.fingerprint, assignment.method, *facts))
 
     # Until the last file is whole, the folder must not pass for an assignment.
     (job.out / UNFINISHED).write(b"")
     (job.out / META).remove()
     jobs = [(job.out / name, rows) for name, rows in zip(job.files, assignment.owners, strict=True)]
-    if assignment.trainers is not None and job.method.settings.trainers > 1:
+    if assignment.trainers is not None:
         jobs += [(job.out / TRAINERS / name, rows) for name, rows in zip(job.files, assignment.trainers, strict=True)]
     elif (job.out / TRAINERS).is_folder() and set((job.out / TRAINERS).names()) <= set(job.files):
         (job.out / TRAINERS).remove()

@@ -39,6 +39,7 @@ def converted(source, given, tmp_path, **options):
         ("toy_part.3", "4 1 1\n0 1 0\n3 2 1\n1 0 0\n2 2 0\n", 3),
         ("parmetis.txt", "4 1\n0 1\n3 2\n1 0\n2 2\n", 3),
         ("table.csv", "Part;Type;ID\n1;item;1\n2;item;0\n1;user;0\n0;user;1\n2;user;2\n", 3),
+        ("cases.csv", "type,id,part\nITEM,1,1\nItem,0,2\nUser,0,1\nuser,1,0\nUser,2,2\n", 3),
         ("table.tsv", "item\t1\t1\nitem\t0\t2\nuser\t0\t1\nuser\t1\t0\nuser\t2\t2\n", 3),
     ],
 )
@@ -50,7 +51,7 @@ def test_one_file_for_all_types(tmp_path, name, text, parts):
 
 def test_a_folder_of_tables(tmp_path):
     pq.write_table(pa.table({"id": [2, 0, 1], "note": list("abc"), "part": [2, 1, 0]}), tmp_path / "user.parquet")
-    (tmp_path / "item.csv").write_text("item,owner\n1,1\n0,2\n")
+    (tmp_path / "Item.CSV").write_text("item,owner\n1,1\n0,2\n")
     assert converted(TYPED, tmp_path, tmp_path)[0] == {"user": [1, 0, 2], "item": [2, 1]}
 
 
@@ -63,8 +64,11 @@ def test_a_folder_of_tables(tmp_path):
         ("id,part\n0,1\n", "which of the 2 node types"),
         ("type,id,part\nuser,0,1\nuser,1,1\nuser,0,0\n", "line 4.*listed before"),
         ("type,id,part\nuser,u0,1\n", "None of the 1 nodes"),
-        ("ID\n0\n1\n2\n3\n4\n", "only a column of IDs"),
-        ("a,b,c,d\n1,2,3,4\n", "has 4 columns"),
+        ("ID\n0\n1\n2\n3\n4\n", "no column 'part', only 'ID'"),
+        ("user_id\n0\n1\n2\n3\n4\n", "no column 'part'"),
+        ("type,id,age\nuser,0,1\n", "no column 'part'"),
+        (",type,part\n0,user,1\n1,user,0\n", "a column without a name"),
+        ("a,b,c,part\n1,2,3,4\n", "has 4 columns"),
     ],
 )
 def test_files_that_do_not_fit_are_refused(tmp_path, text, message):
@@ -104,6 +108,28 @@ def test_a_positional_assignment_is_refused_for_other_nodes(tmp_path):
     halocut.partition(write_edges(tmp_path / "b.csv", rewired), tmp_path / "b", assignment=given, progress=False)
     with pytest.raises(halocut.InputError, match="was made for other '_N' nodes"):
         halocut.partition(write_edges(tmp_path / "c.csv", renamed), tmp_path / "c", assignment=given, progress=False)
+
+
+def test_a_file_of_the_folder_is_checked_like_the_folder(tmp_path):
+    halocut.assign(write_edges(tmp_path / "a.csv", [(1, 2), (3, 4)]), tmp_path / "given", 2, progress=False)
+    with pytest.raises(halocut.InputError, match="was made for other '_N' nodes"):
+        converted(write_edges(tmp_path / "c.csv", [(1, 2), (3, 5)]), tmp_path / "given" / "_N.txt", tmp_path)
+
+
+def test_trainers_are_kept_and_must_lie_in_their_parts(tmp_path):
+    source, given = write_edges(tmp_path / "a.csv", [(1, 2), (3, 4)]), tmp_path / "given"
+    halocut.assign(source, given, 2, method="range", trainers_per_part=2, progress=False)
+    converted(source, given, tmp_path)
+    assert (tmp_path / "converted/trainer_id/_N.txt").read_text() == (given / "trainer_id/_N.txt").read_text()
+    (given / "_N.txt").write_text("0\n1\n1\n1\n")
+    with pytest.raises(halocut.InputError, match=r"line 2: trainer [01] is not in part 1"):
+        halocut.partition(source, tmp_path / "out", assignment=given, progress=False)
+
+
+def test_a_table_has_the_encoding_of_the_graph(tmp_path):
+    (tmp_path / "a.csv").write_text("src,dst\nzoë,josé\n", "latin-1")
+    (tmp_path / "given.csv").write_text("id,part\nzoë,0\njosé,1\n", "latin-1")
+    assert converted(tmp_path / "a.csv", tmp_path / "given.csv", tmp_path, encoding="latin-1")[0] == {"_N": [1, 0]}
 
 
 def test_the_command_writes_dgls_folder_and_keeps_what_is_there(tmp_path, capsys):
