@@ -28,7 +28,9 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.told and started.data["dispatcher"].py_func.__module__.startswith(__package__):
             self.told = True
-            logging.getLogger(__name__).warning("Compiling kernels. This happens once after installing.")
+            kept = started.data["dispatcher"].stats.cache_path is not None
+            then = "Each is compiled once, and kept." if kept else "Set NUMBA_CACHE_DIR to a folder that can keep them."
+            logging.getLogger(__name__).warning("Compiling the kernels that this job needs. %s", then)
 
     def on_end(self, ended: Any) -> None:
         """Nothing is said at the end: the progress display moves on."""

@@ -22,4 +22,4 @@ def test_a_released_store_opens_whole(version, tmp_path):
     assert graph.edges.feature("time", "person:buys:item").tolist() == [2, 2, 5, 9]
     held_out = graph.edges.held_out("test", "person:buys:item")
     assert graph.nodes.to_original([held_out.sources[0], held_out.destinations[0]]).tolist() == ["cat", 1200]
-    assert halocut.inspect(graph).num_edges == 22
+    assert held_out.features["time"].tolist() == [11] and halocut.inspect(graph).num_edges == 22

@@ -102,6 +102,14 @@ class Columns:
             )
         return tuple(range(start, stop + 1))
 
+    def like(self, other: "Columns", columns: Sequence[int]) -> list[int] | None:
+        """Where these files have the `columns` of `other`: under the same names, or else at the same positions."""
+        if not (self.names and other.names) or self.names == other.names:
+            return list(columns) if self.width == other.width else None
+        wanted = [other.names[column] for column in columns]
+        present = {name.lower() for name in self.names}
+        return [self.find(name) for name in wanted] if all(name.lower() in present for name in wanted) else None
+
     def matching(self, pattern: re.Pattern[str]) -> int | None:
         found = [n for n, name in enumerate(self.names or ()) if pattern.fullmatch(plain(name))]
         return found[0] if len(found) == 1 else None

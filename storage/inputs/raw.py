@@ -203,9 +203,14 @@ def _edge_table(request: EdgesRequest, columns: Columns, chosen: Sequence[int | 
 
 
 def _held_out(
-    request: EdgesRequest, data: Any, graph: Columns, chosen: Sequence[int | None], hints: Hints
+    request: EdgesRequest,
+    data: Any,
+    graph: Columns,
+    chosen: Sequence[int | None],
+    features: Sequence[FeatureInput],
+    hints: Hints,
 ) -> EdgeTable:
-    """Edges with the graph's columns: of the same names, or else at the same positions."""
+    """Edges with the graph's columns: of the same names, or else at the same positions. Features may be absent."""
     reading = request.table.reading
     tables = [_oriented(table, reading.edges_along) for table in _open(data, reading, hints, graph.tables)]
     if shared := {table.location for table in tables} & {table.location for table in graph.tables} - {None}:
@@ -221,7 +226,13 @@ def _held_out(
             f"{tables[0].label} has {columns.width} columns, but the graph's edges have {graph.width}. "
             "Write held-out edges with the same columns."
         )
-    return _edge_table(request, columns, chosen)
+    edges, kept = _edge_table(request, columns, chosen), []
+    for asked, feature in zip(parse_features(request.table.features), features, strict=True):
+        if (places := columns.like(graph, graph.find_range(asked.columns))) is not None:
+            dtype = "category" if feature.values.kind == "category" else asked.dtype
+            values = select_feature(feature.name, columns.parts(*places), reading.fill_missing, dtype)
+            kept.append(FeatureInput(feature.name, replace(values, space=feature.values.space)))
+    return replace(edges, features=(*edges.features, *kept))
 
 
 def _times(request: EdgesRequest, columns: Columns) -> tuple[Selection | None, tuple[tuple[str, float], ...]]:
@@ -258,7 +269,12 @@ def _edges(request: EdgesRequest) -> tuple[RawEdges, str]:
     wanted = (request.src, request.dst, request.relation_column, request.time, *(each.columns for each in asked))
     hints = Hints(names=names_among(*wanted), header_remedy=request.table.header_remedy)
     columns = Columns([_oriented(table, reading.edges_along) for table in _open(request.table.data, reading, hints)])
-    features = tuple(_features(columns, asked, reading.fill_missing, "feat"))
+    # Labels have the same codes in the graph and in its held-out files.
+    space = f"{request.source_type}:{request.relation}:{request.destination_type}"
+    features = tuple(
+        replace(each, values=replace(each.values, space=f"{space}:{each.name}"))
+        for each in _features(columns, asked, reading.fill_missing, "feat")
+    )
     times, cutoffs = _times(request, columns)
     chosen = edge_columns(columns, request.src, request.dst, request.relation_column, sorted(columns.used))
     if request.relation_feature and chosen[2] is None:
@@ -266,7 +282,7 @@ def _edges(request: EdgesRequest) -> tuple[RawEdges, str]:
     table = _edge_table(request, columns, chosen)
     table = replace(table, features=table.features + features, times=times)
     held_out = tuple(
-        (name, _held_out(request, data, columns, chosen, hints)) for name, data in request.held_out.items()
+        (name, _held_out(request, data, columns, chosen, features, hints)) for name, data in request.held_out.items()
     )
     relation = None if table.relations else request.relation or "_E"
     name = f"{request.source_type}:{relation or '*'}:{request.destination_type}"

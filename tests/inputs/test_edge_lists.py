@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import halocut
 from halocut.storage.errors import InputError
 from halocut.storage.inputs.options import InputOptions
 from halocut.storage.inputs.sources import describe
@@ -302,6 +303,17 @@ def test_held_out_files_share_the_numbering_and_the_relations(small_run, tmp_pat
     assert ids_of(graph.nodes[0]) == list("abcyz")
     assert {each.name: each.count for each in graph.edges} == {"_N:hates:_N": 0, "_N:knows:_N": 1, "_N:likes:_N": 2}
     assert [pairs_of(graph, each) for each in graph.held_out[0].edges] == [[("z", "y")], [], []]
+
+
+def test_held_out_files_keep_their_features_under_the_graphs_codes(tmp_path):
+    train = write(tmp_path / "train.csv", "src,dst,stars,mood\n1,2,4,glad\n2,3,1,sad\n")
+    test = write(tmp_path / "test.csv", "Mood,dst,src,stars\nsad,1,3,2\n")
+    pairs = write(tmp_path / "pairs.csv", "src,dst\n1,3\n")
+    options = {"edge_features": "stars,mood", "held_out": {"test": test, "pairs": pairs}, "progress": False}
+    graph = halocut.partition(train, tmp_path / "out", 2, method="range", **options)
+    features = graph.edges.held_out("test").features
+    assert features["stars"].tolist() == [2] and graph.edges.categories("mood")[features["mood"][0]] == "sad"
+    assert not graph.edges.held_out("pairs").features and halocut.verify(graph, train, **options)
 
 
 @pytest.mark.parametrize("form", [lambda n: 2**60 + n, lambda n: n / 2, lambda n: f"2024-01-{n + 1:02}"])
