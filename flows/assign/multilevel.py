@@ -9,7 +9,7 @@ from ...storage.schema import Balance, DenseGraph
 from ...tasks.multilevel.goal import PRESENCE, Goal
 from ...tasks.multilevel.graphs import PART
 from ...tasks.multilevel.refinement import count_cut
-from ...tasks.multilevel.solver import STALLED, solve_blocks
+from ...tasks.multilevel.solver import FEWEST_EDGES_PER_NODE, STALLED, solve_blocks
 from ..run import Run
 from .multilevel_levels import BlockedLevel, coarser_level, finest_level
 from .multilevel_quantities import Quantities, choose_quantities
@@ -17,11 +17,14 @@ from .multilevel_refining import PartitionedLevel, weigh
 from .multilevel_settings import ENTRIES_PER_NODE, Settings
 
 LISTED_MISSES = 5
+WIDENING = 4
 
 
 def _partition(run: Run, level: BlockedLevel, goal: Goal, stalled: bool = False) -> tuple[Rows, Array]:
-    """Each node's part, and the prices of balance. If `stalled`, this level is not coarsened further."""
+    """Each node's part, and the prices of balance. If `stalled`, this level is hardly smaller than the last."""
     goal = goal.reseeded(level.nodes)
+    if stalled and level.nodes > max(goal.coarsest_nodes, goal.capacity // FEWEST_EDGES_PER_NODE):
+        goal, stalled = replace(goal, widening=WIDENING * goal.widening), False  # too large for one task
     fits = level.entries <= goal.capacity and ENTRIES_PER_NODE * level.nodes <= goal.capacity
     if len(level.blocks) == 1 or (not level.finest and (fits or stalled or level.nodes <= goal.coarsest_nodes)):
         job = (run.folder("solution"), level.blocks, level.nets, level.homes, goal)
@@ -49,7 +52,7 @@ def _misses(quantities: Quantities, goal: Goal, totals: Array, unit: str) -> lis
         if loads[worst] > goal.upper[worst, number]:
             notes.append(
                 f"Could not balance {name} within --imbalance: {unit} {worst} has {loads[worst]:,.0f}, "
-                f"{loads[worst] / means[worst]:.2f} times the mean."
+                f"{loads[worst] / means[worst]:.2f} times the mean; the bound is {goal.upper[worst, number]:,.0f}."
             )
         elif empty := int(np.count_nonzero(loads == 0)):
             notes.append(f"Could not give every {unit} some {name}: {empty:,} of {goal.parts:,} have none.")
@@ -64,7 +67,7 @@ class Partitioner:
     def __init__(self, run: Run, graph: DenseGraph, settings: Settings, parts: int) -> None:
         nodes, edges = graph.num_nodes, graph.num_edges
         settings.check_memory(run.budget, nodes, edges, parts)
-        self.run, self.settings, self.parts = run, settings, parts
+        self.run, self.graph, self.settings, self.parts = run, graph, settings, parts
         self.quantities = choose_quantities(run, graph, settings.balance)
         self.capacity, self.kinds = 2 * settings.block_edges(edges), np.array(self.quantities.kinds)
         self.level = finest_level(run, graph, self.quantities, self.capacity, settings.task_bytes(nodes, edges))
@@ -87,9 +90,13 @@ class Partitioner:
         )
 
     def cut_edges(self, owners: Rows) -> int:
-        table = self.run.table(owners.astype(PART))
-        jobs = [(block, table) for block in self.level.blocks]
-        return round(sum(self.run.map("weigh", count_cut, jobs, self.level.task_bytes)) / 2)
+        table, offsets = self.run.table(owners.astype(PART)), self.graph.node_offsets
+        jobs = []
+        for edges in self.graph.edges:
+            firsts = offsets[edges.source_type], offsets[edges.destination_type]
+            for span in edges.sources.spans(self.capacity // 2):
+                jobs.append((edges.sources.cut(*span), edges.destinations.cut(*span), firsts, table))
+        return sum(self.run.map("weigh", count_cut, jobs, self.level.task_bytes))
 
     def split(self, owners: Rows) -> Rows:
         """Each node's trainer, numbered through all parts."""

@@ -49,15 +49,14 @@ class Settings:
 
     def check_memory(self, budget: Budget, nodes: int, edges: int, parts: int) -> None:
         """Refuse what does not fit. Smaller blocks would, but the assignment must not depend on the budget."""
+        # Trainers are split by the multilevel method, whatever makes the parts.
+        other = "use --method random" + (" without --trainers-per-part" if self.trainers > 1 else "")
         if nodes > MOST_NODES:
-            raise InputError(
-                f"The multilevel method takes at most {MOST_NODES:,} nodes, not {nodes:,}. "
-                "Use --method random or --assignment."
-            )
+            raise InputError(f"The multilevel method takes at most {MOST_NODES:,} nodes, not {nodes:,}; {other}.")
         if parts * self.trainers >= MAX_PARTS:
             raise InputError(
                 f"The multilevel method makes fewer than {MAX_PARTS:,} parts or trainers in all, not "
-                f"{parts * self.trainers:,}. Lower --parts or --trainers-per-part, or use --method random."
+                f"{parts * self.trainers:,}. Lower --parts or --trainers-per-part."
             )
         block_bytes, serial_bytes = self.task_bytes(nodes, edges), CLUSTERING_BYTES_PER_NODE * nodes
         task_bytes, table_bytes = (
@@ -70,7 +69,7 @@ class Settings:
             raise InputError(
                 f"A memory budget of {format_size(budget.memory)} is too small to assign {nodes:,} nodes and "
                 f"{edges:,} edges by the multilevel method. Raise --memory to {needed // MIB}MiB{smaller} "
-                "or use --method random."
+                f"or {other}."
             )
 
     def stages(self, outline: Outline, parts: int) -> list[Stage]:

@@ -2,16 +2,16 @@
 
 Bounds start soft, so that heavy nodes can trade places, and each part learns a price for each quantity (an
 augmented Lagrangian). Noise and a smoothed HALO, both fading, carry nodes across plateaus. Repair sweeps
-then harden the bounds until they hold.
+then harden the bounds, and exchanges see to what is left.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ...storage.rows import Array
-from .goal import LUMPY, Goal
+from .goal import Goal
 from .graphs import PART, WEIGHT
 from .moves import SATURATED, Rules
 
@@ -29,8 +29,9 @@ FROZEN = 0.02
 STILL = 0.004
 REPAIR_SWEEPS, REPAIR_GROWTH, REPAIR_KNEE, PATIENCE = 32, 4.0, 0.01, 4
 HIGHEST_STIFFNESS = 1e15
-KICK = 0.05
-GENTLE_LEADS, FINAL_LEAD = (4.0, 12.0, 36.0, 100.0, 300.0), 1e9
+# A repair has stalled if it leaves more than this share of the excess.
+PROGRESS = 0.9
+EXCHANGE_ROUNDS = 16
 COARSE_SLACK = 0.001
 FINE_HEAT, COARSE_HEAT = 0.35, 0.1
 # A level gets as many sweeps as visit this many entries, within these bounds.
@@ -43,6 +44,10 @@ class Cost(NamedTuple):
     cut: float
     halo: float | None  # None if the level does not know its nets
 
+    def blended(self, goal: Goal) -> float:
+        share = 0.0 if self.halo is None else goal.halo_share
+        return float((self.cut + 1) ** (1 - share) * ((self.halo or 0) + 1) ** share)
+
 
 class Level(Protocol):
     totals: Array
@@ -50,8 +55,26 @@ class Level(Protocol):
     def cost(self) -> Cost:
         """The cost now, or a few sweeps ago."""
 
-    def sweep(self, rules: Rules, careful: bool) -> float:
-        """Move nodes, and weigh their edges. If `careful`, each move sees the loads that all earlier moves left."""
+    def measure(self) -> Cost:
+        """The cost now."""
+
+    def sweep(self, rules: Rules) -> float:
+        """Move nodes, and weigh their edges."""
+
+    def exchange(self, seed: int) -> None:
+        """Move and swap nodes, one at a time, to meet the bounds."""
+
+    def keep(self, name: str) -> None:
+        """Remember the partition, in place of any other of this name."""
+
+    def restore(self, name: str) -> None: ...
+
+
+def rank(level: Level, goal: Goal, slack: float) -> tuple[float, ...]:
+    """Orders partitions of a level: the better balanced first, and then the cheaper."""
+    absent, counts, edges = (0, 0, 0) if slack else goal.misses(level.totals)
+    excess = float(np.maximum(goal.excess(level.totals) - slack, 0).sum())
+    return absent, counts, edges > 0, round(excess / goal.parts, 2), level.measure().blended(goal)
 
 
 @dataclass(frozen=True)
@@ -100,9 +123,26 @@ class Annealer:
 
     def __init__(self, level: Level, goal: Goal, prices: Array, edge_weight: float) -> None:
         self.level, self.goal, self.prices, self.edge_weight = level, goal, prices, edge_weight
-        self.scales, self.lower, self.seeds = goal.scales, goal.lower, np.random.default_rng(goal.seed)
+        self.scales, self.seeds = goal.scales, np.random.default_rng(goal.seed)
 
     def run(self, schedule: Schedule) -> None:
+        """Anneal. If that seems to do harm, start again without heat, and take the better result."""
+        level, goal, first_prices = self.level, self.goal, self.prices.copy()
+        self.latest = incoming = level.cost()
+        level.keep("incoming")
+        self._anneal(schedule)
+        if not schedule.sweeps or self.latest.blended(goal) <= incoming.blended(goal):
+            return
+        heated, heated_prices = rank(level, goal, schedule.slack), self.prices.copy()
+        level.keep("heated")
+        level.restore("incoming")
+        self.prices[:] = first_prices
+        self._anneal(replace(schedule, sweeps=COLD_SWEEPS, heat=0.0))
+        if heated < rank(level, goal, schedule.slack):
+            level.restore("heated")
+            self.prices[:] = heated_prices
+
+    def _anneal(self, schedule: Schedule) -> None:
         goal, warm = self.goal, max(schedule.sweeps - COLD_SWEEPS, 1)
         # Loads swing about a priced bound, so aim a little inside it.
         upper = goal.upper - np.floor(MARGIN * np.nan_to_num(goal.upper - goal.means, posinf=0))
@@ -122,61 +162,52 @@ class Annealer:
                 break
             frozen |= moved < FROZEN * cut
         self._repair(last, schedule)
+        if not schedule.slack:
+            self._exchange()
 
     def _repair(self, stiffness: float, schedule: Schedule) -> None:
-        """Harden the bounds until they hold or nothing helps any more."""
+        """Harden the bounds until they hold or nothing helps any more. Sweeps that did not help are undone."""
         goal, level = self.goal, self.level
-        patience = PATIENCE if schedule.slack else max(PATIENCE, schedule.sweeps // 2)
         excess = goal.excess(level.totals)
         stalls, least = 0, excess.sum()
         for _ in range(REPAIR_SWEEPS):
-            if excess.max(initial=0) <= schedule.slack or stalls > patience:
+            if excess.max(initial=0) <= schedule.slack:
+                return
+            if stalls > PATIENCE:
                 break
+            if not stalls:
+                level.keep("repaired")
             stiffness = min(stiffness * REPAIR_GROWTH ** (1 + bool(stalls)), HIGHEST_STIFFNESS)
-            if stalls > 2:  # users asked for the upper bounds; the lower ones give way to them
-                self.lower = np.minimum(self.lower, 1)
-            upper = goal.upper
-            if stalls % 4 == 3 and stalls + 2 < patience:
-                # A part just over its bound may hold only nodes that fit nowhere. Make it hand one on.
-                upper = upper - KICK * (stalls // 4 + 1) * self.scales * ((level.totals > upper) & (excess < KICK))
-            self._sweep(upper, stiffness, knee=REPAIR_KNEE, careful=stalls >= PATIENCE)
-            excess = goal.excess(level.totals, self.lower)
-            stalls, least = (stalls + 1, least) if excess.sum() > 0.9 * least else (0, excess.sum())
-        if not (schedule.slack or goal.pinned):
-            self._even_counts(stiffness, patience)
+            self._sweep(goal.upper, stiffness, knee=REPAIR_KNEE)
+            excess = goal.excess(level.totals)
+            stalls, least = (stalls + 1, least) if excess.sum() > PROGRESS * least else (0, excess.sum())
+        if stalls:
+            level.restore("repaired")
 
-    def _even_counts(self, stiffness: float, patience: int) -> None:
-        """If not everything can hold, counts of nodes, which always can, get the last word over edges.
-
-        They get it by degrees, so that a part with too many edges takes the nodes that bring the fewest.
-        """
-        goal, counted = self.goal, self.goal.kinds != LUMPY
-        self.prices = np.zeros_like(self.prices)
-        for lead in (*GENTLE_LEADS, *[FINAL_LEAD] * patience):
-            if not goal.excess(self.level.totals, self.lower)[:, counted].any():
+    def _exchange(self) -> None:
+        misses = self.goal.misses(self.level.totals)
+        for _ in range(EXCHANGE_ROUNDS):
+            if not any(misses):
                 break
-            leads = np.where(counted, lead, 1.0)
-            self._sweep(goal.upper, stiffness * leads, knee=REPAIR_KNEE, careful=lead == FINAL_LEAD)
+            self.level.exchange(int(self.seeds.integers(1 << 62)))
+            before, misses = misses, self.goal.misses(self.level.totals)
+            if misses[:2] == before[:2] and misses[2] >= PROGRESS * before[2]:
+                break
 
     def _sweep(
-        self,
-        upper: Array,
-        stiffness: Array | float,
-        heat: float = 0.0,
-        discount: float = 0.0,
-        knee: float = 0.0,
-        careful: bool = False,
+        self, upper: Array, stiffness: float, heat: float = 0.0, discount: float = 0.0, knee: float = 0.0
     ) -> float:
         cost, shifts = self.level.cost(), self.prices / stiffness * self.scales
+        self.latest = cost
         rules = Rules(
             *_prices(cost, self.goal),
             _discounts(max(discount, 0.01)),
             heat * self.edge_weight**0.5 / max(cost.cut, 1.0),
             upper - shifts[0],
-            self.lower + shifts[1],
+            self.goal.lower + shifts[1],
             stiffness / (2 * self.goal.parts * self.scales**2),
             knee * self.scales,
             self.goal.fanout,
             int(self.seeds.integers(1 << 62)),
         )
-        return self.level.sweep(rules, careful)
+        return self.level.sweep(rules)

@@ -15,6 +15,8 @@ SHORTFALL = 5
 SMALLEST_SCALE = 32
 CLUSTERS_PER_PART = 32
 COARSEST_NODES_PER_PART = 2 * CLUSTERS_PER_PART
+# Classes may ask for one cluster for this many of the entries that a task holds.
+ENTRIES_PER_CLASS_CLUSTER = 64
 
 # Kinds of quantity: nodes, which can always be spread evenly; edges, which come in lumps; and those of which
 # each part needs just one.
@@ -38,6 +40,7 @@ class Goal:
     means: Array
     upper: Array
     lower: Array
+    widening: float = 1.0  # clusters may be this many times their usual size
 
     @classmethod
     def of(
@@ -70,15 +73,23 @@ class Goal:
         return COARSEST_NODES_PER_PART * self.parts
 
     def shares(self, loads: Lists) -> Array:
-        """Each entry of `loads` as a share of one part."""
-        factors = np.where(self.kinds == PRESENCE, 0, 1 / self.scales).astype(WEIGHT)
-        return np.asarray(factors[loads.ids] * loads.weights)
+        """Each entry of `loads` as a share of one part.
+
+        Every class asks for clusters of its own. If one task could not hold them all, classes count for less.
+        """
+        factors, classes = np.where(self.kinds == PRESENCE, 0, 1 / self.scales), self.kinds == COUNT
+        classes[0] = False  # all nodes
+        asked = CLUSTERS_PER_PART * (self.means.sum(axis=0) * factors)[classes].sum()
+        allowed = max(self.coarsest_nodes, self.capacity / ENTRIES_PER_CLASS_CLUSTER)
+        factors[classes] *= allowed / max(asked, allowed)
+        return np.asarray(factors.astype(WEIGHT)[loads.ids] * loads.weights)
 
     def sizes(self, loads: Lists) -> Array:
         """Each node's largest share of a part, in units of the largest cluster."""
         largest = np.maximum.reduceat(np.append(self.shares(loads), WEIGHT(0)), loads.starts)
+        sizes = largest * (loads.lengths > 0) * WEIGHT(CLUSTERS_PER_PART / self.widening)
         # A node without loads still takes room, or clusters of such nodes would grow without end.
-        return np.asarray(np.maximum(largest * (loads.lengths > 0) * WEIGHT(CLUSTERS_PER_PART), WEIGHT(1e-9)))
+        return np.asarray(np.maximum(sizes, WEIGHT(1e-9)))
 
     def capped(self, loads: Lists, parts: Array) -> Lists:
         """`loads`, with a hub that outweighs its part counted as just filling it.
@@ -93,10 +104,15 @@ class Goal:
         weights[heavy] = np.minimum(weights[heavy], self.upper[holders, loads.ids[heavy]])
         return loads._replace(weights=weights)
 
-    def excess(self, totals: Array, lower: Array | None = None) -> Array:
+    def excess(self, totals: Array) -> Array:
         """How far each load is outside its bounds, in parts."""
-        lower = self.lower if lower is None else lower
-        return np.asarray(np.maximum(np.maximum(totals - self.upper, lower - totals), 0) / self.scales)
+        return np.asarray(np.maximum(np.maximum(totals - self.upper, self.lower - totals), 0) / self.scales)
+
+    def misses(self, totals: Array) -> tuple[int, float, float]:
+        """What users were promised and lack, gravest first: absent quantities, and excess nodes and edges."""
+        over, lumpy = np.maximum(totals - self.upper, 0).sum(axis=0), self.kinds == LUMPY
+        absent = (self.lower >= 1) & (totals < 1)
+        return int(np.count_nonzero(absent)), float(over[~lumpy].sum()), float(over[lumpy].sum())
 
 
 def upper_limit(means: Array, imbalance: float) -> Array:

@@ -183,7 +183,8 @@ def sweep(
             # On the finest level, a net whose source is in the node's own part leaves pins behind there.
             lone = min(last_net - first_net, away + 1 + (last_net - first_net) * discounts[2])
             hope = np.inf if len(nets.weights) else rules.halo_price * lone
-        heat, luck = rules.heat * np.sqrt(stay), noise[draw + 1]
+        # Only borders are heated: where degrees are low, the inside of a part would melt.
+        heat, luck = rules.heat * np.sqrt(stay) * (found > 0), noise[draw + 1]
         for i in range(1, CANDIDATES):
             luck = min(luck, noise[draw + i + 1])
         if not short and leave / sharers + rules.cut_price * (stay - away) + heat * (luck - noise[draw]) >= hope:

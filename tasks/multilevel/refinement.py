@@ -9,6 +9,7 @@ from ...storage.rows import Array, Rows
 from ...storage.scratch import Saved, save
 from ..tables import Table
 from .contraction import is_telling
+from .exchanges import exchange
 from .goal import Goal, total_loads
 from .graphs import NO_LISTS, NO_PARTS, PART, SavedLists, SavedNets, SavedSubgraph
 from .moves import NOISE, PinCounts, Rules, count_pins, cut_weight, memberships, sweep
@@ -53,8 +54,10 @@ def measure_block(
     return weight, cut, halo, save(location, counts)
 
 
-def count_cut(block: SavedSubgraph, parts: Table) -> float:
-    return cut_weight(block.edges.load(), block.first, parts.load())
+def count_cut(sources: Rows, destinations: Rows, offsets: tuple[int, int], parts: Table) -> int:
+    """Counts the graph's own edges, because a hub's list of neighbours may be a sample."""
+    ends = parts.take(np.asarray(sources), offsets[0]), parts.take(np.asarray(destinations), offsets[1])
+    return int(np.count_nonzero(ends[0] != ends[1]))
 
 
 def measure_nets(saved: SavedNets, parts: Table, goal: Goal) -> float | None:
@@ -91,3 +94,13 @@ def sweep_block(
     after, loads = totals.copy(), goal.capped(graph.loads, own)
     moved = sweep(graph.edges, nets, loads, block.first, known, own, movable, counts, after, rules, NOISE)
     return save(location, own), Totals.of((after - totals) / rules.sharers), moved
+
+
+def exchange_block(
+    location: Location, block: SavedSubgraph, parts: Rows, homes: Rows | None, totals: Array, goal: Goal, seed: int
+) -> tuple[Saved, Totals]:
+    """The block's new parts, and the change in all parts' loads."""
+    graph, known, after = block.load(), np.array(parts), totals.copy()
+    movable = movable_nodes(NO_PARTS if homes is None else np.asarray(homes, PART), goal)
+    exchange(graph.edges, goal.capped(graph.loads, known[block.span]), block.first, known, movable, after, goal, seed)
+    return save(location, known[block.span]), Totals.of(after - totals)

@@ -8,9 +8,10 @@ import numpy as np
 from ...storage.location import Location
 from ...storage.rows import Array, Rows
 from ...storage.scratch import Saved, save
-from .annealing import Annealer, Cost, Schedule, count_columns, draw_columns
+from .annealing import Annealer, Cost, Schedule, count_columns, draw_columns, rank
 from .clustering import cluster
 from .contraction import contract, contract_nets, heaviest, is_telling, most_pins, onto_clusters
+from .exchanges import exchange
 from .goal import Goal, total_loads
 from .graphs import NO_LISTS, NO_NODES, NO_PARTS, PART, Lists, Nets, SavedNets, SavedSubgraph, Subgraph
 from .initial import first_partition
@@ -54,6 +55,7 @@ class WholeLevel:
         self.parts, self.loads, self.sweeps = parts, self.goal.capped(self.graph.loads, parts), 0
         self.totals = total_loads(self.loads, parts, self.goal.means.shape)
         self.known: Cost | None = None
+        self.kept: dict[str, tuple[Array, Array]] = {}
         weights = self.graph.edges.weights
         edge_weight = float(weights.mean(dtype=float)) if len(weights) else 1.0
         Annealer(self, self.goal.reseeded(trial), prices, edge_weight).run(schedule)
@@ -71,19 +73,23 @@ class WholeLevel:
             self.known = self.measure()
         return self.known
 
-    def sweep(self, rules: Rules, careful: bool) -> float:
+    def sweep(self, rules: Rules) -> float:
         self.sweeps += 1
         if self.sweeps % SWEEPS_PER_COUNT == 0:
             self.known = None
         lists = self.graph.edges, self.memberships, self.loads
         return sweep(*lists, 0, self.parts, self.parts, self.movable, self.counts, self.totals, rules, NOISE)
 
-    def rank(self, slack: float) -> tuple[float, float]:
-        """Orders partitions of this level: the better balanced first, and then the cheaper."""
-        cut, halo = self.measure()
-        share = 0.0 if halo is None else self.goal.halo_share
-        excess = float(np.maximum(self.goal.excess(self.totals) - slack, 0).sum())
-        return round(excess / self.goal.parts, 2), (cut + 1) ** (1 - share) * ((halo or 0) + 1) ** share
+    def exchange(self, seed: int) -> None:
+        exchange(self.graph.edges, self.loads, 0, self.parts, self.movable, self.totals, self.goal, seed)
+        self.known = None
+
+    def keep(self, name: str) -> None:
+        self.kept[name] = self.parts.copy(), self.totals.copy()
+
+    def restore(self, name: str) -> None:
+        self.parts[:], self.totals[:] = self.kept[name]
+        self.known = None
 
 
 def _best_trial(level: WholeLevel, homes: Array) -> tuple[Array, Array]:
@@ -96,7 +102,7 @@ def _best_trial(level: WholeLevel, homes: Array) -> tuple[Array, Array]:
         prices = np.zeros((2, *level.goal.means.shape))
         level.refine(parts, prices, replace(schedule, sweeps=0), trial)
         level.refine(parts, prices, replace(schedule, sweeps=sweeps, heat=TRIAL_HEATS[trial % len(TRIAL_HEATS)]), trial)
-        ranked.append((level.rank(schedule.slack), trial, parts, prices))
+        ranked.append((rank(level, level.goal, schedule.slack), trial, parts, prices))
     return min(ranked)[2:]
 
 

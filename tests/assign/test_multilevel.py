@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import halocut
+from halocut.flows.assign import multilevel
 from halocut.flows.assign.methods import choose_method
 from halocut.flows.assign.options import AssignOptions
 from halocut.flows.budget import Budget, parse_size
@@ -108,6 +109,81 @@ def test_graphs_that_resist_clustering(tmp_path, shape, block_size):
     owners, result = assign(tmp_path, edges, 3, 3000, block_size=block_size)
     assert is_balanced(owners, 3) and not result.notes
     assert halo(edges, owners) == (2 if shape == "star" else 0)
+
+
+@pytest.mark.parametrize("block_size", [None, 1500], ids=["one block", "many blocks"])
+@pytest.mark.parametrize(("shape", "most_cut"), [("path", 30), ("tree", 40), ("pairs", 0)])
+def test_refinement_does_not_melt_graphs_of_low_degree(tmp_path, shape, most_cut, block_size):
+    random, nodes = np.random.default_rng(0), np.arange(1, 4000)
+    parents = (random.random(len(nodes)) * nodes).astype(int) if shape == "tree" else nodes - 1
+    edges = random.permutation(4000)[np.column_stack([parents, nodes])[:: 2 if shape == "pairs" else 1]]
+    owners, result = assign(tmp_path, edges, 8, block_size=block_size)
+    assert cut(edges, owners) <= most_cut and not result.notes
+
+
+def test_annealing_that_does_harm_is_undone(tmp_path, monkeypatch):
+    monkeypatch.setattr("halocut.tasks.multilevel.annealing.FINE_HEAT", 1e4)
+    monkeypatch.setattr("halocut.tasks.multilevel.annealing.MOST_SWEEPS", 4)
+    edges, planted = communities(count=16)
+    for block_size in (None, 3000):
+        assert cut(edges, assign(tmp_path, edges, 4, block_size=block_size)[0]) <= 1.1 * cut(edges, planted % 4)
+
+
+@pytest.mark.parametrize("block_size", [None, 5000])
+@pytest.mark.parametrize("imbalance", [0.006, 0])
+def test_tight_bounds_hold_at_a_fair_price(tmp_path, imbalance, block_size):
+    edges, planted = communities(count=16, size=200)
+    owners, result = assign(tmp_path, edges, 8, imbalance=imbalance, block_size=block_size)
+    assert is_balanced(owners, 8, imbalance) and is_balanced(owners[edges[:, 1]], 8, imbalance) and not result.notes
+    assert cut(edges, owners) < 2 * cut(edges, planted % 8)
+
+
+@pytest.mark.parametrize("classes", [2, 500], ids=["widened clusters", "many small classes"])
+def test_no_task_solves_a_level_larger_than_planned(tmp_path, monkeypatch, classes):
+    edges, solved, real_solve = communities(count=60, degree=3)[0], [], multilevel.solve_blocks
+
+    def solve(location, blocks, *rest):
+        solved.append(sum(block.nodes for block in blocks))
+        return real_solve(location, blocks, *rest)
+
+    monkeypatch.setattr(multilevel, "solve_blocks", solve)
+    if classes == 2:
+        monkeypatch.setattr("halocut.tasks.multilevel.goal.CLUSTERS_PER_PART", 10_000)
+    labels = np.arange(6000) % classes
+    owners, _ = assign(tmp_path, edges, 2, 6000, {"label": labels}, balance="nodes,label", block_size=2000)
+    assert max(solved) <= 1000 and all(is_balanced(owners[labels == label], 2) for label in range(classes))
+
+
+@pytest.mark.parametrize("block_size", [None, 600])
+@pytest.mark.parametrize("seed", range(3))
+def test_types_with_hardly_a_member_to_spare_reach_every_part(tmp_path, seed, block_size):
+    random = np.random.default_rng(seed)
+    many, few = (random.random((2500, 2)) ** 3 * [300, 17]).astype(int), random.integers(0, 300, (20, 2))
+    few[:, 1] = np.arange(20)
+    graph = Arrays(
+        {"a:to:b": many, "a:rare:a": few},
+        node_features={"a": {"x": np.zeros(300)}, "b": {"x": np.zeros(17)}},
+        edge_features={"a:rare:a": {"w": np.zeros(20)}},
+    )
+    halocut.assign(graph, tmp_path, 16, balance="edges", block_size=block_size, progress=False)
+    assert len(set(read_numbers(tmp_path / "b.txt"))) == len(set(read_numbers(tmp_path / "a.txt")[:20])) == 16
+
+
+@BLOCKS
+def test_new_nodes_are_even_although_edges_cannot_be(tmp_path, block_size):
+    star = np.column_stack([np.zeros(2999, int), np.arange(1, 3000)])
+    (tmp_path / "known.csv").write_text("id,part\n0,1\n5,3\n")
+    options = {"assignment": tmp_path / "known.csv", "block_size": block_size}
+    owners, result = assign(tmp_path / "out", np.concatenate([star, star[:, ::-1]]), 4, **options)
+    assert owners[[0, 5]].tolist() == [1, 3] and is_balanced(owners, 4)
+    assert result.notes[-1].endswith("times the mean; the bound is 1,544.")
+
+
+def test_drift_counts_every_edge_of_a_hub(tmp_path):
+    star = np.column_stack([np.arange(1, 3000), np.zeros(2999, int)])
+    halocut.partition(Arrays(star), tmp_path / "store", 4, method="range", progress=False)
+    _, result = assign(tmp_path / "out", star, 4, assignment=tmp_path / "store", block_size=500)
+    assert result.notes[0].endswith("Cut edges went from 75.0% to 75.0%.")
 
 
 @pytest.mark.parametrize("parts", [1, 8])
@@ -227,6 +303,7 @@ def test_trainers_split_each_part(tmp_path, method, block_size):
         ({"objective": "volume"}, "no --objective 'volume'"),
         ({"trainers_per_part": 0}, "--trainers-per-part is 0"),
         ({"trainers_per_part": 40_000}, "fewer than 65,536"),
+        ({"method": "random", "trainers_per_part": 40_000}, r"Lower --parts or --trainers-per-part\.$"),
         ({"method": "random", "balance": "edges"}, "--balance steers the multilevel method, not --method random"),
     ],
 )
