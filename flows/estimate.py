@@ -70,17 +70,17 @@ def estimate(job: Job, budget: Budget) -> Estimate:
     if options.sort_edges_by:
         moved = routed + edge_bytes
         stages.append(stage("sort", moved + 8 * edges, 4, scratch_bytes=2 * moved + 8 * edges, kept_bytes=moved))
+    stages.append(stage("number nodes", nodes, BYTES_PER_NODE, outline.node_types))
+    if edge_bytes or options.undirected:
+        moved = edge_bytes + (id_bytes + 8 * options.undirected) * edges
+        stages.append(stage("edge features", moved, 4, table_bytes=table, scratch_bytes=moved))
     stages += [
-        stage("number nodes", nodes, BYTES_PER_NODE, outline.node_types),
         stage("route", edges, per_edge, outline.edge_types, table_bytes=table, scratch_bytes=routed),
         stage("halo", edges, per_edge, min(parts, TASKS_PER_STAGE), table_bytes=bitmaps, scratch_bytes=routed),
         stage("build", max(nodes, edges), per_edge, table_bytes=bitmaps, scratch_bytes=routed * (1 + is_deep(options))),
     ]
     if is_deep(options):
         stages.append(stage("deepen halo", edges, per_edge, parts, table_bytes=bitmaps, scratch_bytes=3 * routed))
-    if edge_bytes or options.undirected:
-        moved = edge_bytes + (id_bytes + 8 * options.undirected) * edges
-        stages.append(stage("edge features", moved, 4, table_bytes=table, scratch_bytes=moved))
     if outline.node_feature_bytes:
         stages.append(_node_features(outline, budget, parts * job.chunk_bytes))
     stages.append(Stage("publish", min(TASKS_PER_STAGE, -(-parts // 16)), 0))

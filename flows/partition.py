@@ -69,8 +69,8 @@ def _build(run: Run, job: Job, generation: Generation) -> Manifest:
         graph = sort_edges(run, graph, options.sort_edges_by)
 
     numbering = number(run, graph, assignment, generation)
-    structure = build_structure(run, graph, numbering, options)
     edge_columns, held_out_counts = place_edge_columns(run, graph, numbering)
+    structure = build_structure(run, graph, numbering, options)  # the last to read the edges
     columns = edge_columns + place_node_columns(run, graph, numbering)
     facts = numbering, structure, columns, held_out_counts
     return describe_store(run, job.output.job, graph, assignment, options, *facts)

@@ -121,6 +121,7 @@ def _route_edges(
             ]
             jobs.append(route_jobs(columns, buckets, folder, most_edges, type_id, not relabel.table.fits))
         runs = route_all(run, "route", jobs)
+    run.free(*graph.scratch_of_ends)
     counts = np.array([counts_per_part(each, buckets, part_bounds) for each in runs], np.int64)
     flat = [each for type_runs in runs for each in type_runs]
     blocks = form_blocks(run, folder, buckets, flat, most_edges, most_edges) if graph.num_nodes else []

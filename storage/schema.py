@@ -7,6 +7,7 @@ from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
+from .location import Location
 from .rows import Rows
 
 DEFAULT_NODE_TYPE = "_N"
@@ -81,6 +82,7 @@ class DenseGraph:
     edges: tuple[EdgeSet, ...]
     held_out: tuple[Split, ...] = ()
     notes: tuple[str, ...] = ()  # what users should be told, such as the number of edges dropped
+    scratch_of_ends: tuple[Location, ...] = ()  # holds only edges' endpoints, and may go once they are all routed
 
     @property
     def node_offsets(self) -> list[int]:

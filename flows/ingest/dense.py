@@ -10,7 +10,7 @@ from ...storage.rows import Rows
 from ...storage.schema import DenseGraph, EdgeSet, Feature, NodeSet, TextIds
 from ..run import Run
 from .regrouping import divide_edges, dropped_note, place_ids
-from .staging import Staged, stage
+from .staging import Staged, scratch_of, stage
 
 
 def features_of(inputs: Sequence[FeatureInput], staged: Mapping[Selection, Staged]) -> tuple[Feature, ...]:
@@ -45,8 +45,9 @@ def ingest_dense(run: Run, source: DenseSource) -> DenseGraph:
         )
         for each in source.edges
     )
+    ends = scratch_of((end for each in source.edges for end in (each.sources, each.destinations)), staged)
     if not any(each.sources.lenient for each in source.edges):
-        return DenseGraph(source.name, nodes, edges)
+        return DenseGraph(source.name, nodes, edges, scratch_of_ends=ends)
     kept = tuple(sets[0] for sets in divide_edges(run, [(each, None, ()) for each in edges]))
     notes = dropped_note(sum(each.count for each in edges), sum(each.count for each in kept))
-    return DenseGraph(source.name, nodes, kept, notes=notes)
+    return DenseGraph(source.name, nodes, kept, notes=notes, scratch_of_ends=ends)

@@ -15,7 +15,7 @@ from ..run import Run
 from .dense import features_of
 from .numbering import Numbering
 from .regrouping import divide_edges, dropped_note, group_rows, place_rows
-from .staging import Staged, stage
+from .staging import Staged, scratch_of, stage
 
 
 @dataclass(frozen=True)
@@ -107,4 +107,5 @@ def ingest_raw(run: Run, source: RawSource) -> DenseGraph:
         counts[group.split][0] += group.edges.count
     notes += [note for split, (before, after) in counts.items() for note in dropped_note(before, after, split)]
     held_out = tuple(Split(name, tuple(sets)) for name, sets in splits.items() if name is not None)
-    return DenseGraph(source.name, nodes, tuple(splits[None]), held_out, tuple(notes))
+    ends = scratch_of((end for each in source.edges for end in (each.table.sources, each.table.destinations)), staged)
+    return DenseGraph(source.name, nodes, tuple(splits[None]), held_out, tuple(notes), ends)

@@ -1,7 +1,7 @@
 """Makes selections readable by range: in place where the file allows it, and through scratch where not."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from ...storage.errors import InputError
 from ...storage.inputs.pieces import checked_cast, checked_index, fill_blank_label
 from ...storage.inputs.selection import Selection
 from ...storage.inputs.tabular import Tabular
+from ...storage.location import Location
 from ...storage.rows import Piece, Rows, index_dtype
 from ...storage.scratch import Saved
 from ...tasks.ingest.numbering import Renumbered, read_labels
@@ -31,6 +32,7 @@ class Staged:
     categories: tuple[str, ...] = ()
     numbering: Numbering | None = None  # of the space of IDs or labels
     dangling: bool = False  # whether the node table lacks some of these IDs, which then read as -1
+    scratch: tuple[Location, ...] = ()  # what only `rows` reads
 
 
 def stage(run: Run, selections: Sequence[Selection]) -> dict[Selection, Staged]:
@@ -79,7 +81,8 @@ def _values(selection: Selection, in_place: Mapping[Key, list[Piece]], parsed: M
         elif key in in_place:
             rows = checked_index(rows, selection.what, selection.below, selection.remedy, selection.lenient)
         parts.append(rows)
-    return Staged(Rows.join(*parts), max((chunk.largest for chunk in chunks), default=-1))
+    largest = max((chunk.largest for chunk in chunks), default=-1)
+    return Staged(Rows.join(*parts), largest, scratch=tuple(chunk.values.location for chunk in chunks))
 
 
 def _gather(names: Mapping[Selection, str], parsed: Mapping[Selection, list[Parsed]]) -> dict[str, Space]:
@@ -144,4 +147,9 @@ def _numbered(
                 "no free code for them. Give a negative whole number, such as -1."
             )
         rows, labels = rows.map(partial(fill_blank_label, int(selection.fill)), dtype), labels[1:]
-    return Staged(rows, categories=labels, numbering=numbering, dangling=any(new.first_unknown for _, new in chunks))
+    dangling, codes = any(new.first_unknown for _, new in chunks), (old.chunk.values.location for old, _ in chunks)
+    return Staged(rows, categories=labels, numbering=numbering, dangling=dangling, scratch=tuple(codes))
+
+
+def scratch_of(ends: Iterable[Selection], staged: Mapping[Selection, Staged]) -> tuple[Location, ...]:
+    return tuple(location for each in ends for location in staged[each].scratch)
