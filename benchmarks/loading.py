@@ -29,7 +29,7 @@ from .peers import ENVIRONMENT
 
 PARTS = 8
 FEATURE = "feat"
-BATCH_SIZES = (1_024, 100_000)
+BATCH_SIZES = (32, 1_024, 100_000)
 WARM_BATCHES = 15
 OPENING_SHARE = 0.1  # of DGL's time to load a part
 TIMEOUT_SECONDS = 600

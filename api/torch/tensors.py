@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -137,8 +136,8 @@ def load_part(
     that own them; without it, nothing but this part's folder is read.
     """
     facts, sources = describe(part), sources_of(part, node_features, edge_features, dtype, halo_features)
-    # NumPy asks for huge pages, which makes fresh memory much cheaper to fill than torch's own.
-    buffers = {key: np.empty(source.nbytes, np.uint8) for key, source in sources.items()}
+    # NumPy would ask for huge pages, which are several times slower to get in a VM that hands free memory back.
+    buffers = {key: torch.empty(source.nbytes, dtype=torch.uint8).numpy() for key, source in sources.items()}
     fill(part, sources, buffers)
     loaded = {key: tensor_on(buffers[key], source.dtype, source.rows.shape) for key, source in sources.items()}
     return PartTensors(**facts, loaded=loaded)
