@@ -49,6 +49,14 @@ class Cost(NamedTuple):
         return float((self.cut + 1) ** (1 - share) * ((self.halo or 0) + 1) ** share)
 
 
+class State(NamedTuple):
+    """A partition that a level keeps under `name`."""
+
+    rank: tuple[float, ...]
+    name: str
+    prices: Array
+
+
 class Level(Protocol):
     totals: Array
 
@@ -70,11 +78,11 @@ class Level(Protocol):
     def restore(self, name: str) -> None: ...
 
 
-def rank(level: Level, goal: Goal, slack: float) -> tuple[float, ...]:
+def rank(totals: Array, cost: Cost, goal: Goal, slack: float) -> tuple[float, ...]:
     """Orders partitions of a level: the better balanced first, and then the cheaper."""
-    absent, counts, edges = (0, 0, 0) if slack else goal.misses(level.totals)
-    excess = float(np.maximum(goal.excess(level.totals) - slack, 0).sum())
-    return absent, counts, edges > 0, round(excess / goal.parts, 2), level.measure().blended(goal)
+    absent, counts, edges = (0, 0, 0) if slack else goal.misses(totals)
+    excess = float(np.maximum(goal.excess(totals) - slack, 0).sum())
+    return absent, counts, edges > 0, round(excess / goal.parts, 2), cost.blended(goal)
 
 
 @dataclass(frozen=True)
@@ -124,23 +132,30 @@ class Annealer:
     def __init__(self, level: Level, goal: Goal, prices: Array, edge_weight: float) -> None:
         self.level, self.goal, self.prices, self.edge_weight = level, goal, prices, edge_weight
         self.scales, self.seeds = goal.scales, np.random.default_rng(goal.seed)
+        self.recent: Cost | None = None  # the cost before the last sweep, unless repairs have followed
 
     def run(self, schedule: Schedule) -> None:
-        """Anneal. If that seems to do harm, start again without heat, and take the better result."""
-        level, goal, first_prices = self.level, self.goal, self.prices.copy()
-        self.latest = incoming = level.cost()
-        level.keep("incoming")
+        """Anneal. If that does harm, start again without heat, and take the best of the three partitions."""
+        level, goal, incoming = self.level, self.goal, self.level.cost()
+        states = [self._keep("incoming", incoming, schedule)]
+        was_balanced = goal.excess(level.totals).max(initial=0) <= schedule.slack
         self._anneal(schedule)
-        if not schedule.sweeps or self.latest.blended(goal) <= incoming.blended(goal):
+        # A measurement takes a pass over the level, so a recent one does unless repairs may have spoilt it.
+        if not schedule.sweeps or (self.recent or level.measure()).blended(goal) <= incoming.blended(goal):
             return
-        heated, heated_prices = rank(level, goal, schedule.slack), self.prices.copy()
-        level.keep("heated")
-        level.restore("incoming")
-        self.prices[:] = first_prices
+        states.append(self._keep("heated", level.measure(), schedule))
+        self._restore(states[0])
         self._anneal(replace(schedule, sweeps=COLD_SWEEPS, heat=0.0))
-        if heated < rank(level, goal, schedule.slack):
-            level.restore("heated")
-            self.prices[:] = heated_prices
+        states.append(self._keep("cold", level.measure(), schedule))
+        self._restore(min(states if was_balanced else states[1:]))
+
+    def _keep(self, name: str, cost: Cost, schedule: Schedule) -> State:
+        self.level.keep(name)
+        return State(rank(self.level.totals, cost, self.goal, schedule.slack), name, self.prices.copy())
+
+    def _restore(self, state: State) -> None:
+        self.level.restore(state.name)
+        self.prices[:] = state.prices
 
     def _anneal(self, schedule: Schedule) -> None:
         goal, warm = self.goal, max(schedule.sweeps - COLD_SWEEPS, 1)
@@ -154,7 +169,8 @@ class Annealer:
             progress = 1.0 if frozen else min(number / warm, 1.0)
             stiffness = first * (last / first) ** progress
             discount = FIRST_DISCOUNT + (LAST_DISCOUNT - FIRST_DISCOUNT) * progress if progress < 1 else 0.0
-            cut = self.level.cost().cut
+            self.recent = self.level.cost()
+            cut = self.recent.cut
             moved = self._sweep(upper, stiffness, schedule.heat * (1 - progress), discount)
             beyond = np.stack([self.level.totals - upper, goal.lower - self.level.totals])
             np.clip(self.prices + stiffness * beyond / self.scales, 0, HIGHEST_PRICE * goal.parts, out=self.prices)
@@ -179,6 +195,7 @@ class Annealer:
                 level.keep("repaired")
             stiffness = min(stiffness * REPAIR_GROWTH ** (1 + bool(stalls)), HIGHEST_STIFFNESS)
             self._sweep(goal.upper, stiffness, knee=REPAIR_KNEE)
+            self.recent = None
             excess = goal.excess(level.totals)
             stalls, least = (stalls + 1, least) if excess.sum() > PROGRESS * least else (0, excess.sum())
         if stalls:
@@ -190,6 +207,7 @@ class Annealer:
             if not any(misses):
                 break
             self.level.exchange(int(self.seeds.integers(1 << 62)))
+            self.recent = None
             before, misses = misses, self.goal.misses(self.level.totals)
             if misses[:2] == before[:2] and misses[2] >= PROGRESS * before[2]:
                 break
@@ -198,7 +216,6 @@ class Annealer:
         self, upper: Array, stiffness: float, heat: float = 0.0, discount: float = 0.0, knee: float = 0.0
     ) -> float:
         cost, shifts = self.level.cost(), self.prices / stiffness * self.scales
-        self.latest = cost
         rules = Rules(
             *_prices(cost, self.goal),
             _discounts(max(discount, 0.01)),

@@ -65,8 +65,9 @@ def _draw(holders: Lists, cell: int, own: Array, part: int, luck: float) -> int:
         at = min(start + signed(4 * (1 + (stop - start) / 4) ** luck - 4), stop - 1)
         if own[rows[at]] == part:
             return int(signed(rows[at]))
-        for place in range(at, start, -1):
-            rows[place] = rows[place - 1]
+        while at > start:  # closing the gap by halves keeps the order roughly, and takes no time
+            nearer = (start + at) // 2
+            rows[at], at = rows[nearer], nearer
         starts[cell] += 1
     return NOBODY
 

@@ -102,7 +102,7 @@ def _best_trial(level: WholeLevel, homes: Array) -> tuple[Array, Array]:
         prices = np.zeros((2, *level.goal.means.shape))
         level.refine(parts, prices, replace(schedule, sweeps=0), trial)
         level.refine(parts, prices, replace(schedule, sweeps=sweeps, heat=TRIAL_HEATS[trial % len(TRIAL_HEATS)]), trial)
-        ranked.append((rank(level, level.goal, schedule.slack), trial, parts, prices))
+        ranked.append((rank(level.totals, level.measure(), level.goal, schedule.slack), trial, parts, prices))
     return min(ranked)[2:]
 
 
