@@ -33,8 +33,15 @@ def seal_groups(groups: Sequence[tuple[Location, Sequence[StoredArray]]]) -> lis
                 if found.pop(name, None) != size:
                     raise damaged(array.location / name, "is missing or cut off")
             _remove_half_written(array.location, found)
-        _remove_half_written(folder, folder.names())
-    return [write_record(folder, arrays) for folder, arrays in groups]
+    return [_record(folder, arrays) for folder, arrays in groups]
+
+
+def _record(folder: Location, arrays: Sequence[StoredArray]) -> Seal:
+    _remove_half_written(folder, folder.names())
+    try:
+        return write_record(folder, arrays)
+    except FileNotFoundError:  # a second copy of this task took the file for a dead one's, as it does only once
+        return write_record(folder, arrays)
 
 
 def _remove_half_written(folder: Location, names: Iterable[str]) -> None:

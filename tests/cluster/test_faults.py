@@ -12,6 +12,8 @@ from distributed import Client
 from halocut import DamagedError
 from halocut.flows.engines import Threads
 from halocut.flows.run import stage_key
+from halocut.storage.location import Location
+from halocut.tasks.publishing import seal_groups
 from tests.cluster import services
 from tests.cluster.jobs import commands, halocut_command, small_tasks, tree
 
@@ -111,3 +113,15 @@ def test_every_task_runs_twice(name, graphs, clean, tmp_path, monkeypatch):
     with small_tasks():
         assert halocut_command(*commands(graphs, tmp_path)[name]) == 0
     assert tree(tmp_path / name) == clean[name].files
+
+
+def test_a_copy_of_the_last_task_may_tidy_while_it_writes(tmp_path, monkeypatch):
+    groups, rename, seals = [(Location.of(tmp_path), [])], os.replace, []
+
+    def overtaken(*paths):
+        monkeypatch.setattr(os, "replace", rename)
+        seals.extend(seal_groups(groups))
+        rename(*paths)
+
+    monkeypatch.setattr(os, "replace", overtaken)
+    assert seal_groups(groups) == seals and os.listdir(tmp_path) == ["zarr.json"]
