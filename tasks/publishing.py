@@ -25,7 +25,7 @@ def store_range(target: Target, start: int, values: Rows, spill: Location) -> Re
 
 def seal_groups(groups: Sequence[tuple[Location, Sequence[StoredArray]]]) -> list[Seal]:
     """Write each folder's record. An object that was lost or emptied since an earlier run wrote it is an error."""
-    for folder, arrays in groups:
+    for _, arrays in groups:
         for array in arrays:
             found = array.location.sizes()
             expected = dict.fromkeys(map(array.spec.chunk_name, range(array.spec.chunks)), array.spec.chunk_bytes)
