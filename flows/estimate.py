@@ -65,7 +65,7 @@ def estimate(job: Job, budget: Budget) -> Estimate:
         staged = {"scratch_bytes": outline.staged_bytes, "kept_bytes": outline.staged_bytes}
         # Dictionaries of raw IDs grow with the input, until they fill a task.
         task_bytes = min(budget.task_bytes, HELD_PER_STAGED_BYTE * max(outline.ingest_bytes, outline.staged_bytes))
-        stages.append(Stage("read input", stage("", outline.ingest_bytes, 8).tasks, task_bytes, **staged))
+        stages.append(replace(stage("read input", outline.ingest_bytes, 8, **staged), task_bytes=task_bytes))
     stages += job.method.stages(replace(outline, edges=edges), budget)
     if options.sort_edges_by:
         moved = routed + edge_bytes

@@ -36,14 +36,17 @@ def _absorb(offsets: Array, data: Array, hashes: Array) -> None:
         hashes[row, 0], hashes[row, 1] = left, right
 
 
+def _plain_text(column: ArrowArray) -> ArrowArray:
+    return as_text(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column)
+
+
 def _keys(types: ArrowArray | str, ids: ArrowArray) -> Array:
     hashes = np.ones((len(ids), 2), np.uint64)
     if isinstance(types, str):
         _absorb(*text_buffers(text_of([types])), hashes[:1])
         hashes[1:] = hashes[:1].copy()
     for column in [ids] if isinstance(types, str) else [types, ids]:
-        plain = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-        _absorb(*text_buffers(as_text(plain)), hashes)
+        _absorb(*text_buffers(_plain_text(column)), hashes)
     hashes[:, 0] >>= np.uint64(2)
     return hashes.view(np.int64)
 
@@ -80,7 +83,7 @@ def in_any_case(written: Sequence[str], wanted: Sequence[str]) -> dict[str, str]
 
 
 def _as_the_graph_spells(column: ArrowArray, types: Sequence[str]) -> ArrowArray:
-    coded = as_text(column.dictionary_decode() if pa.types.is_dictionary(column.type) else column).dictionary_encode()
+    coded = _plain_text(column).dictionary_encode()
     written = coded.dictionary.cast(pa.large_string()).to_pylist()
     return text_of([next(iter(in_any_case([name], types)), name) for name in written]).take(coded.indices)
 

@@ -136,11 +136,11 @@ class Given:
     def read(self, run: Run, graph: DenseGraph) -> Known:
         columns = [(each.table, each.part_column) for each in self.listings]
         listed, largest = _read_numbers(run, columns, self.parts or MAX_PARTS, "part number")
-        parts = self.parts or max(largest, 0) + 1
+        parts, owners = self.parts or max(largest, 0) + 1, _joined(listed)
         keyed = [each for each in self.listings if each.id_column is not None]
         if not keyed:
             self._check_rows(run, graph, listed)
-            return Known(parts, _joined(listed), self._read_trainers(run, _joined(listed), parts))
+            return Known(parts, owners, self._read_trainers(run, owners, parts))
         if plain_files := [each.table for each in self.listings if each.id_column is None and not each.table.is_empty]:
             raise InputError(
                 f"{keyed[0].table.label} has a column of IDs, but {plain_files[0].label} has none. Write them alike."
@@ -151,7 +151,7 @@ class Given:
             for each in keyed
         ]
         wanted = NodeKeys("", Rows.arange(0, graph.num_nodes)).rows() if self.complete else graph_keys(graph)
-        known = match(run, self.location, wanted, Rows.join(joined_keys([]), *keys), _joined(listed), parts)
+        known = match(run, self.location, wanted, Rows.join(joined_keys([]), *keys), owners, parts)
         if self.complete and (known.unknown or known.gone):
             raise InputError(
                 f"{self.location} reads as the output of ParMETIS, but lacks {known.unknown:,} of the nodes 0 to "

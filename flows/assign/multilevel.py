@@ -11,7 +11,7 @@ from ...tasks.multilevel.graphs import PART
 from ...tasks.multilevel.refinement import count_cut
 from ...tasks.multilevel.solver import FEWEST_EDGES_PER_NODE, STALLED, solve_blocks
 from ..run import Run
-from .multilevel_levels import BlockedLevel, coarser_level, finest_level
+from .multilevel_levels import BlockedLevel, coarser_level, edge_ranges, finest_level
 from .multilevel_quantities import Quantities, choose_quantities
 from .multilevel_refining import PartitionedLevel, weigh
 from .multilevel_settings import ENTRIES_PER_NODE, Settings
@@ -90,12 +90,8 @@ class Partitioner:
         )
 
     def cut_edges(self, owners: Rows) -> int:
-        table, offsets = self.run.table(owners.astype(PART)), self.graph.node_offsets
-        jobs = []
-        for edges in self.graph.edges:
-            firsts = offsets[edges.source_type], offsets[edges.destination_type]
-            for span in edges.sources.spans(self.capacity // 2):
-                jobs.append((edges.sources.cut(*span), edges.destinations.cut(*span), firsts, table))
+        table = self.run.table(owners.astype(PART))
+        jobs = [(*ends, table) for _, _, ends in edge_ranges(self.graph, self.capacity // 2)]
         return sum(self.run.map("weigh", count_cut, jobs, self.level.task_bytes))
 
     def split(self, owners: Rows) -> Rows:

@@ -1,5 +1,6 @@
 """The way down: the finest level in blocks, and coarser ones by clustering and contraction."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...storage.location import Location
@@ -60,16 +61,21 @@ def _sorted_blocks(run: Run, folder: Location, buckets: Buckets, runs: list[Sort
     return blocks
 
 
+def edge_ranges(graph: DenseGraph, most: int) -> Iterator[tuple[int, int, tuple[Rows, Rows, tuple[int, int]]]]:
+    """Each range's edge type and first edge; and its sources, destinations, and where their node types start."""
+    offsets = graph.node_offsets
+    for number, edges in enumerate(graph.edges):
+        firsts = offsets[edges.source_type], offsets[edges.destination_type]
+        for span in edges.sources.spans(most):
+            yield number, span[0], (edges.sources.cut(*span), edges.destinations.cut(*span), firsts)
+
+
 def finest_level(run: Run, graph: DenseGraph, quantities: Quantities, capacity: int, task_bytes: int) -> BlockedLevel:
     """Both ends of every edge, sorted by node into blocks of at most `capacity` entries."""
-    records, folder, offsets = run.folder("ends"), run.folder("finest"), graph.node_offsets
+    records, folder = run.folder("ends"), run.folder("finest")
     buckets = dense_buckets(graph.num_nodes, 2 * graph.num_edges, capacity // ENTRIES_PER_NODE)
-    jobs = []
-    for number, edges in enumerate(graph.edges):
-        for span in edges.sources.spans(capacity // 2):
-            ends = edges.sources.cut(*span), edges.destinations.cut(*span)
-            firsts = offsets[edges.source_type], offsets[edges.destination_type]
-            jobs.append((records / f"{number}-{span[0]}", *ends, firsts, buckets, number))
+    ranges = edge_ranges(graph, capacity // 2)
+    jobs = [(records / f"{number}-{start}", *ends, buckets, number) for number, start, ends in ranges]
     runs = run.map("list neighbours", list_both_ends, jobs, task_bytes)
     builds = []
     for pieces in _sorted_blocks(run, records, buckets, runs, capacity):
